@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.25)
+project(weir VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Embedded stream processing for change-data capture on Kafka")
+
+option(WEIR_BUILD_TESTS "Build the test suites" ${PROJECT_IS_TOP_LEVEL})
+option(WEIR_BUILD_PROGRAMS "Build the weir tool, the examples and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(WEIR_WARNINGS_AS_ERRORS "Fail on compiler warnings in Weir's own code" OFF)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+endif()
+
+include(cmake/targets.cmake)
+include(third_party/dependencies.cmake)
+
+# Bottom to top. A layer can link only what is declared above it.
+add_subdirectory(api/include)
+add_subdirectory(state)
+add_subdirectory(operators)
+add_subdirectory(engine)
+add_subdirectory(api)
+
+if(WEIR_BUILD_PROGRAMS)
+  add_subdirectory(tools)
+  add_subdirectory(examples)
+  add_subdirectory(bench)
+endif()
+
+if(WEIR_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

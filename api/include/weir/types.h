@@ -1,0 +1,76 @@
+// The small value types that everything else is written in.
+#pragma once
+
+#include <chrono>
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace weir {
+
+using Duration = std::chrono::milliseconds;
+using Timestamp = std::chrono::sys_time<Duration>;
+
+/// Borrowed bytes, which need not be text.
+using Bytes = std::string_view;
+/// Kafka tells null from empty, and so does Weir.
+using NullableBytes = std::optional<Bytes>;
+
+struct Partition {
+  std::int32_t value = 0;
+
+  friend auto operator<=>(Partition, Partition) = default;
+};
+
+/// A boundary between the records of a partition: the offset at which a reader goes on.
+struct NextOffset {
+  std::int64_t value = 0;
+
+  friend auto operator<=>(NextOffset, NextOffset) = default;
+};
+
+/// The place of one record in a partition.
+struct Offset {
+  std::int64_t value = 0;
+
+  constexpr NextOffset before() const { return {value}; }
+  constexpr NextOffset after() const { return {value + 1}; }
+
+  friend auto operator<=>(Offset, Offset) = default;
+};
+
+/// The rank of a database transaction on its timeline. Numbers rise, with gaps; 0 is the snapshot.
+struct CommitNumber {
+  std::int64_t value = 0;
+
+  friend auto operator<=>(CommitNumber, CommitNumber) = default;
+};
+
+struct TopicPartition {
+  std::string topic;
+  Partition partition;
+
+  friend auto operator<=>(const TopicPartition&, const TopicPartition&) = default;
+};
+
+/// A topic that exists.
+struct TopicInfo {
+  std::string name;
+  std::int32_t partitions = 0;
+
+  friend bool operator==(const TopicInfo&, const TopicInfo&) = default;
+};
+
+/// A line of the user's program. As a default argument, `Where::current()` names the caller.
+struct Where {
+  const char* file = "";
+  int line = 0;
+
+  static constexpr Where current(const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
+    return {file, line};
+  }
+};
+
+}  // namespace weir

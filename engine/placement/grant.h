@@ -1,0 +1,30 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <weir/types.h>
+
+#include "engine/log/log.h"
+
+namespace weir::engine {
+
+struct TaskId {
+  std::string stage;
+  Partition partition;
+
+  friend auto operator<=>(const TaskId&, const TaskId&) = default;
+};
+
+/// The right to run some tasks: one generation's token, with that generation's plan. It never
+/// changes, and a transaction commits under the grant it began with or not at all.
+struct Grant {
+  log::Generation generation;
+  std::shared_ptr<const log::Token> token;
+  std::vector<TaskId> tasks;  ///< This instance's, sorted.
+};
+
+}  // namespace weir::engine

@@ -1,0 +1,74 @@
+// The disk port: one ordered map of bytes for the whole instance. A failure throws Fatal.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+
+#include <weir/result.h>
+#include <weir/store.h>
+#include <weir/types.h>
+
+namespace weir::state {
+
+/// A write to one key. With no value, it is a deletion.
+struct Write {
+  Bytes key;
+  NullableBytes value;
+};
+
+/// Safe to use from any thread.
+class Disk {
+ public:
+  class Cursor {
+   public:
+    virtual ~Cursor() = default;
+
+    virtual bool valid() const = 0;
+    virtual Bytes key() const = 0;
+    virtual Bytes value() const = 0;
+    virtual void next() = 0;
+  };
+
+  /// Writes that are applied all or none.
+  class Batch {
+   public:
+    virtual ~Batch() = default;
+
+    /// Adds a write to the key `prefix` + `write.key`.
+    virtual void add(Bytes prefix, const Write& write) = 0;
+    virtual void erase_range(Bytes from, Bytes until) = 0;
+    /// A crash may lose this batch and every later one, back to the last flush, but never a part.
+    virtual void apply() = 0;
+  };
+
+  virtual ~Disk() = default;
+
+  virtual bool get(Bytes key, std::string& value) = 0;
+  /// The cursor sees the disk as it was at this call.
+  virtual std::unique_ptr<Cursor> scan(const KeyRange& range) = 0;
+  virtual std::unique_ptr<Batch> batch() = 0;
+  /// Makes every applied batch survive a crash.
+  virtual void flush() = 0;
+};
+
+/// RocksDB in `directory`, with its cache, memtables, indexes and filters all within
+/// `memory_bytes`.
+Result<std::unique_ptr<Disk>> open_rocksdb(const std::filesystem::path& directory,
+                                           std::size_t memory_bytes);
+
+/// A disk in memory, for the test driver and simulation.
+class MemoryDisk : public Disk {
+ public:
+  /// Loses the newest batches since the last flush: all but `kept` of them.
+  virtual void crash(std::size_t kept) = 0;
+  virtual std::size_t unflushed_batches() const = 0;
+  /// While it is full, applying or flushing throws Fatal.
+  virtual void set_full(bool full) = 0;
+};
+
+std::unique_ptr<MemoryDisk> make_memory_disk();
+
+}  // namespace weir::state

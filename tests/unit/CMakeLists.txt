@@ -1,0 +1,7 @@
+add_subdirectory(api)
+add_subdirectory(cdc)
+add_subdirectory(engine)
+add_subdirectory(log)
+add_subdirectory(placement)
+add_subdirectory(rows)
+add_subdirectory(state)
