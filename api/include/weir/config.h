@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include <weir/log_level.h>
+#include <weir/types.h>
+
+namespace weir {
+
+/// What becomes of a record that cannot be decoded, or that makes a callback throw. Whatever it had
+/// already written or sent is undone first.
+enum class BadRecordPolicy : std::uint8_t {
+  kStop,        ///< Stop, naming its topic, partition and offset.
+  kSkip,        ///< Log it, count it and go on.
+  kDeadLetter,  ///< Write its bytes and the reason to the dead-letter topic, and go on.
+};
+
+struct Config {
+  /// Instances with the same id share the work. It starts the name of everything that Weir makes in
+  /// Kafka: `weir.<app_id>.`
+  std::string app_id{};
+  /// Comma-separated `host:port` pairs.
+  std::string brokers{};
+  /// State is kept in its subdirectory `app_id`, which one process may use at a time. Losing it
+  /// loses nothing but the time to restore it.
+  std::string state_dir = "weir-state";
+
+  std::int32_t workers = 1;
+  Duration commit_interval{100};
+  /// Shared by RocksDB, the write buffers and the Kafka clients' queues.
+  std::size_t memory_budget = std::size_t{256} << 20U;
+
+  BadRecordPolicy on_bad_record = BadRecordPolicy::kStop;
+  /// A topic that exists. If empty, Weir creates `weir.<app_id>.dead-letters`.
+  std::string dead_letter_topic{};
+
+  /// How long a silent instance keeps its tasks. Brokers allow no less than 6 s by default.
+  Duration session_timeout{10'000};
+  /// How long a dead instance's open transaction can hold up readers of its output.
+  Duration transaction_timeout{10'000};
+  /// How long to wait for a broker at the start. Once running, Weir waits out any outage.
+  Duration connect_timeout{10'000};
+
+  /// These two apply when Weir creates its topics. -1 leaves replication to the broker.
+  std::int32_t replication_factor = -1;
+  std::int32_t max_instances = 32;
+
+  /// Any librdkafka property, such as `security.protocol`. See docs/kafka.md.
+  std::map<std::string, std::string> kafka{};
+
+  /// If empty, lines of `log_level` and above go to standard error.
+  LogSink log{};
+  LogLevel log_level = LogLevel::kInfo;
+};
+
+}  // namespace weir
