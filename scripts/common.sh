@@ -1,0 +1,34 @@
+# shellcheck shell=bash disable=SC2034 # The scripts use the variables.
+# What all the scripts share. Source it; do not run it.
+
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/weir
+readonly root cache
+
+say() { printf '%s\n' "$*" >&2; }
+
+die() {
+  say "${0##*/}: $*"
+  exit 1
+}
+
+# Prints the comment at the top of the running script.
+usage() { sed -n '2,/^$/s/^# \?//p' "$0"; }
+
+# cached NAME KEY COMMAND...: prints the cache folder for NAME and KEY, having run `COMMAND... FOLDER`
+# to fill it if no earlier run completed.
+cached() {
+  local folder
+  folder=$cache/$1-$(sha256sum <<<"$2" | cut -c1-12)
+  shift 2
+  mkdir -p "$cache"
+  (
+    flock 9
+    [[ ! -e $folder/.complete ]] || exit 0
+    rm -rf "$folder"
+    "$@" "$folder" >&2 && touch "$folder/.complete"
+  ) 9>"$folder.lock" || die "could not fill $folder"
+  printf '%s\n' "$folder"
+}
