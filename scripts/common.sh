@@ -32,3 +32,15 @@ cached() {
   ) 9>"$folder.lock" || die "could not fill $folder"
   printf '%s\n' "$folder"
 }
+
+# venv NAME: prints the folder of a Python environment with the packages of third_party/NAME.txt.
+venv() {
+  local requirements=$root/third_party/$1.txt
+  "$root/scripts/install" python
+  cached "$1" "$(<"$requirements")" fill_venv "$requirements"
+}
+
+fill_venv() {
+  say "Installing with pip, into $2: $(xargs <"$1")"
+  /usr/bin/python3 -m venv "$2" && "$2/bin/pip" install -q --only-binary :all: -r "$1"
+}
