@@ -1,15 +1,21 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <optional>
+#include <string>
 
 #include <weir/detail/function_ref.h>
 #include <weir/store.h>
 
 #include "state/disk.h"
+#include "state/gaps.h"
 #include "state/local_state.h"
 
 namespace weir::state {
+
+class WriteBuffer;
 
 /// The store that operators see: the open transaction's writes, in memory and coalesced by key,
 /// over a committed copy. Destroying it discards them.
@@ -29,14 +35,33 @@ class BufferedStore final : public Store {
 
   /// What the uncommitted writes take up in memory, overheads included.
   std::size_t buffered_bytes() const;
+  /// Whether for_each_write() would visit anything.
   bool has_writes() const;
   /// Visits the last write to each key, in key order: the records of this commit's changelog.
-  /// The deletion of a key that is known never to have been committed is left out.
+  /// The deletion of a key that the copy does not hold is left out.
   void for_each_write(detail::FunctionRef<void(const Write&)> visit);
-  /// Forgets the writes, once they have been applied to the copy.
+  /// Forgets the writes, once they have been applied to the copy. It is due at every commit:
+  /// writes that cancelled out take up memory too.
   void clear_writes();
 
-  Copy& copy();
+  Copy& copy() { return *copy_; }
+
+ private:
+  /// Forgets what is known of the copy if it has been changed from outside, as by a restore.
+  void notice_outside_writes();
+  void note_read(Bytes key, bool found);
+  /// Whether the copy holds the key, if the last read says.
+  std::optional<bool> recall(Bytes key) const;
+
+  std::unique_ptr<Copy> copy_;
+  std::size_t max_entry_bytes_;
+  std::unique_ptr<WriteBuffer> buffer_;
+
+  std::uint64_t known_revision_;  ///< Of the copy, as the members below describe it.
+  Gaps gaps_;
+  std::string last_key_;
+  std::string last_value_;
+  std::optional<bool> last_found_;
 };
 
 }  // namespace weir::state

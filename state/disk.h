@@ -3,9 +3,11 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <memory>
-#include <span>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include <weir/result.h>
 #include <weir/store.h>
@@ -19,7 +21,8 @@ struct Write {
   NullableBytes value;
 };
 
-/// Safe to use from any thread.
+/// Safe to use from any thread. It outlives its cursors and batches, each of which is for one
+/// thread at a time.
 class Disk {
  public:
   class Cursor {
@@ -30,6 +33,8 @@ class Disk {
     virtual Bytes key() const = 0;
     virtual Bytes value() const = 0;
     virtual void next() = 0;
+    /// How many deleted keys, not yet compacted away, the cursor has had to step over so far.
+    virtual std::size_t deleted_keys_passed() const = 0;
   };
 
   /// Writes that are applied all or none.
@@ -40,8 +45,21 @@ class Disk {
     /// Adds a write to the key `prefix` + `write.key`.
     virtual void add(Bytes prefix, const Write& write) = 0;
     virtual void erase_range(Bytes from, Bytes until) = 0;
+
     /// A crash may lose this batch and every later one, back to the last flush, but never a part.
-    virtual void apply() = 0;
+    /// Afterwards the batch is empty, and may be filled again.
+    void apply() {
+      write_and_clear();
+      for (const auto& action : std::exchange(when_applied_, {})) action();
+    }
+
+    /// Has `action` run if, and only if, the batch is applied.
+    void when_applied(std::function<void()> action) { when_applied_.push_back(std::move(action)); }
+
+   private:
+    virtual void write_and_clear() = 0;
+
+    std::vector<std::function<void()>> when_applied_;
   };
 
   virtual ~Disk() = default;
@@ -55,7 +73,7 @@ class Disk {
 };
 
 /// RocksDB in `directory`, with its cache, memtables, indexes and filters all within
-/// `memory_bytes`.
+/// `memory_bytes`. Destroying it flushes.
 Result<std::unique_ptr<Disk>> open_rocksdb(const std::filesystem::path& directory,
                                            std::size_t memory_bytes);
 

@@ -6,9 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <set>
 #include <string>
-#include <vector>
 
 #include <weir/result.h>
 #include <weir/types.h>
@@ -54,12 +52,32 @@ class Copy {
 
   /// Adds a committed write to a batch that `advance` will complete.
   void stage(Disk::Batch& batch, const Write& write);
-  /// Adds the position that the staged writes bring the copy to. The caller then applies the batch.
+  /// Adds the position that the staged writes bring the copy to. The caller then applies the batch,
+  /// and only that moves position().
   void advance(Disk::Batch& batch, const CopyPosition& position);
   void wipe();
 
+  /// Rises by one with each staged write or wipe, so what was learnt of the contents can be dated.
+  std::uint64_t revision() const { return revision_; }
+
  private:
   friend class LocalState;
+
+  /// A copy's line in the catalogue. Only its holder changes it, under LocalState's lock.
+  struct Listing {
+    std::uint32_t number = 0;  ///< Its keys' prefix. 0 until it is in the catalogue on disk.
+    std::optional<CopyPosition> position;
+    bool leased = false;
+  };
+
+  Copy(LocalState& state, CopyId id, Listing& listing);
+
+  LocalState& state_;
+  CopyId id_;
+  Listing& listing_;
+  std::string prefix_;
+  std::string key_buffer_;
+  std::uint64_t revision_ = 0;
 };
 
 /// All the copies on one disk. Safe to use from any thread; it outlives its copies.
@@ -74,7 +92,19 @@ class LocalState {
   /// Every copy that has a position. It reads no disk, so it never blocks for long.
   std::map<CopyId, CopyPosition> copies() const;
 
-  Disk& disk();
+  Disk& disk() { return disk_; }
+
+ private:
+  friend class Copy;
+
+  explicit LocalState(Disk& disk) : disk_(disk) {}
+
+  Status read_catalogue();
+
+  Disk& disk_;
+  mutable std::mutex mutex_;
+  std::map<CopyId, Copy::Listing> catalogue_;
+  std::uint32_t last_number_ = 0;
 };
 
 }  // namespace weir::state

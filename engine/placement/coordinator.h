@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -14,46 +13,30 @@
 #include "engine/clock.h"
 #include "engine/log/log.h"
 #include "engine/placement/grant.h"
+#include "engine/placement/profile.h"
 
 namespace weir::engine {
 
-/// What an instance tells the others about itself, once in each generation.
-struct Profile {
-  struct Stage {
-    std::string name;
-    std::int32_t tasks = 0;
-    bool stateful = false;
-  };
-
-  std::string instance;  ///< Kept in the state directory, so it survives a restart.
-  std::string address;   ///< Where peers can query it. May be empty.
-  std::int32_t workers = 1;
-  std::vector<Stage> stages;  ///< It is never given a task of a stage that it does not list.
-  /// For tasks whose stores it has on disk: the sum of their changelog offsets.
-  std::map<TaskId, std::int64_t> local_copies;
-  std::vector<std::string> transactional_ids;
-};
-
 struct CoordinatorOptions {
-  std::string control_topic;  ///< One partition.
-  std::string slot_topic;
+  std::string control_topic{};  ///< One partition.
+  std::string slot_topic{};
   std::int32_t slots = 0;
   /// How long to wait for a generation's plan before forcing another generation.
   Duration plan_patience{15'000};
 
   /// None of these may block. All are called from step().
-  std::function<Profile()> profile;
+  std::function<Profile()> profile{};
   /// A generation has begun, so every earlier grant is void.
-  std::function<void(log::Generation)> on_generation;
-  std::function<void(std::shared_ptr<const Grant>)> on_grant;
+  std::function<void(log::Generation)> on_generation{};
+  std::function<void(std::shared_ptr<const Grant>)> on_grant{};
   /// On the leader: the transactional ids of members that have gone, for the caller to fence.
-  std::function<void(std::vector<std::string>)> on_departed;
-  log::Waker waker;
-  LogSink log;
+  std::function<void(std::vector<std::string>)> on_departed{};
+  log::Waker waker{};
+  LogSink log{};
 };
 
 /// Takes part in the group and turns each generation into a grant. It replaces clients that die.
-/// Destroying it leaves the group.
+/// Destroying it leaves the group. One thread at a time may use it.
 class Coordinator {
  public:
   Coordinator(log::Log& log, const Clock& clock, CoordinatorOptions options);
@@ -69,6 +52,10 @@ class Coordinator {
 
   /// Starts a new generation, unless one later than `stale` has already begun.
   void force_generation_after(log::Generation stale);
+
+ private:
+  class Session;
+  std::unique_ptr<Session> session_;
 };
 
 }  // namespace weir::engine
