@@ -59,6 +59,7 @@ class Cells;
 class Row;
 
 namespace detail {
+struct RowAccess;
 template <class T>
 inline constexpr bool kIsOptional = false;
 template <class T>
@@ -169,6 +170,7 @@ class Cells {
  private:
   friend class Cell;
   friend class Row;
+  friend struct detail::RowAccess;
   explicit Cells(Bytes stored) : stored_(stored) {}
 
   // A Row holds only well-formed cells, so these two check nothing.

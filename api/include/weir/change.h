@@ -34,7 +34,7 @@ class Position {
   /// For people, in the database's own notation: "0/22DE1F8" or "binlog.000001:174469:0".
   std::string to_string() const;
 
-  /// By epoch, then in commit order. Those of different sources or servers are unordered, and so
+  /// By epoch, then in commit order. Those of different sources or binlogs are unordered, and so
   /// is an empty one. Rows can share a position: those of one COPY do.
   friend std::partial_ordering operator<=>(const Position& left, const Position& right);
   friend bool operator==(const Position& left, const Position& right) {

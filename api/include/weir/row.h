@@ -18,10 +18,6 @@
 
 namespace weir {
 
-namespace detail {
-struct RowAccess;
-}
-
 /// Named cells, in the order of their arrival, in one buffer.
 ///
 ///     Row order = Row().set("id", 119).set("total", Decimal("649.03"));

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <weir/cell.h>
+
+#include "operators/cdc/decode/shape.h"
+
+namespace weir::cdc {
+
+/// An Avro schema, and the reader of what was written with it. Immutable.
+///
+/// avro-c is not used here: it trusts the lengths and counts in a record, so a few bytes can make
+/// it allocate gigabytes or overflow the stack, and it drops logical types.
+class AvroSchema {
+ public:
+  /// The last text is the schema, and those before it define the names that it refers to. Throws
+  /// BadRecord.
+  explicit AvroSchema(std::span<const std::string> texts);
+
+  const Shape& shape() const { return shape_; }
+
+  /// One datum in the binary encoding, as a view of `cells`. Throws BadRecord, also if the cells
+  /// would be far larger than `max_record_bytes`.
+  Cell read(Bytes body, std::size_t max_record_bytes, std::string& cells) const;
+
+  enum class Kind : std::uint8_t {
+    kNull,
+    kBoolean,
+    kLong,
+    kFloat,
+    kDouble,
+    kBytes,
+    kString,
+    kFixed,
+    kEnum,
+    kArray,
+    kMap,
+    kUnion,
+    kRecord
+  };
+
+  struct Node {
+    Kind kind = Kind::kNull;
+    std::size_t size = 0;              ///< Of a fixed.
+    std::vector<std::size_t> parts{};  ///< The nodes of the fields, branches or elements.
+    std::vector<std::string> names{};  ///< Of the fields or symbols.
+    Shape meaning{};                   ///< With no members, because a node can contain itself.
+  };
+
+ private:
+  std::vector<Node> nodes_;
+  std::size_t root_ = 0;
+  Shape shape_;
+};
+
+}  // namespace weir::cdc

@@ -1,0 +1,318 @@
+#include "operators/cdc/decode/decoder.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include <absl/strings/ascii.h>
+#include <fmt/core.h>
+
+#include "operators/cdc/decode/avro_format.h"
+#include "operators/cdc/decode/convert.h"
+#include "operators/cdc/decode/envelope.h"
+#include "operators/cdc/decode/fields.h"
+#include "operators/cdc/decode/json_format.h"
+#include "operators/cdc/decode/placeholder.h"
+
+namespace weir::cdc {
+namespace {
+
+// What the user declared of one table.
+struct Table {
+  bool replica_identity_full = false;
+  std::map<std::string, Shape, std::less<>> columns{};
+  std::vector<std::string> key_columns{};
+};
+
+using Tables = std::map<std::string, Table, std::less<>>;
+
+Result<Tables> declared_tables(const DecodeOptions& options) {
+  Tables tables;
+  for (const auto& [name, declared] : options.tables) {
+    Table& table = tables[name];
+    table.replica_identity_full = declared.replica_identity_full;
+    table.key_columns = declared.key_columns;
+    for (const auto& [column, type] : declared.column_types) {
+      Result<Shape> shape = declared_shape(type);
+      if (!shape) {
+        return Error{fmt::format("column \"{}\" of {}: {}", column, name, shape.error().message)};
+      }
+      table.columns[column] = *std::move(shape);
+    }
+  }
+  return tables;
+}
+
+NullableBytes find_header(Headers headers, std::string_view name) {
+  const auto found = std::ranges::find(headers, name, &Header::name);
+  return found == headers.end() ? std::nullopt : found->value;
+}
+
+// The key's or the value's way from bytes to cells.
+struct Side {
+  const char* name;
+  std::string_view schema_header;
+  JsonFormat json;
+  std::string avro_cells{};
+  std::shared_ptr<const AvroSchema> avro_schema{};
+};
+
+}  // namespace
+
+class Decoder::Impl {
+ public:
+  explicit Impl(DecodeOptions options)
+      : options_(std::move(options)),
+        tables_(*declared_tables(options_)),
+        placeholder_(options_.unavailable_value_placeholder),
+        avro_(options_.registry),
+        key_{"key", "__key_schema_id", JsonFormat(options_.key_schemas)},
+        value_{"value", "__value_schema_id", JsonFormat(options_.value_schemas)} {}
+
+  Event& decode(std::string_view topic, const RawRecord& record);
+
+ private:
+  Document read(Side& side, NullableBytes bytes);
+  bool is_heartbeat(Cells value) const;
+  void read_origin(const Cell& source);
+  void read_change(const Envelope& envelope, const Shape& before, const Shape& after);
+  void read_message(const Cell& message);
+  void read_images(const Envelope& envelope, const Shape& before, const Shape& after);
+  void read_key(const Shape& columns);
+  void settle_before();
+  void fill(Row& row, Cells raw, const Shape& shape, bool may_be_unchanged = false) const;
+
+  DecodeOptions options_;
+  Tables tables_;
+  Placeholder placeholder_;
+  AvroFormat avro_;
+  Side key_;
+  Side value_;
+  JsonFormat header_{JsonSchemas::kDetect};
+  std::string unflattened_;
+  Event event_;
+
+  // Of the record at hand.
+  std::string_view topic_;
+  const RawRecord* record_ = nullptr;
+  const Table* table_ = nullptr;
+  NullableBytes other_key_;
+};
+
+Event& Decoder::Impl::decode(std::string_view topic, const RawRecord& record) {
+  topic_ = topic;
+  record_ = &record;
+  const Document value = read(value_, record.value);
+  if (!value.root.has_value() && !(options_.flattened && record.key)) {
+    event_.kind = EventKind::kTombstone;
+    return event_;
+  }
+  if (value.root.has_value() && value.root.type() != CellType::kStruct) {
+    throw BadRecord("the value is not an object, so it is not one of Debezium's records");
+  }
+  const Cells fields = members_of(value.root);
+  const Envelope envelope = open_envelope(fields);
+  // A flattened row may well have a column called op, status or ddl.
+  const bool has_source = holds(envelope.source, CellType::kStruct);
+  if (!envelope.op.is_absent() && (has_source || !options_.flattened)) {
+    read_change(envelope, value.shape->member("before"), value.shape->member("after", 1));
+  } else if (!envelope.status.is_absent() && !fields["data_collections"].is_absent()) {
+    read_marker(fields, event_);
+  } else if (!envelope.ddl.is_absent() && has_source) {
+    read_origin(envelope.source);
+    read_schema_change(fields, event_);
+  } else if (is_heartbeat(fields)) {
+    event_.kind = EventKind::kHeartbeat;
+    event_.heartbeat_time = Timestamp(Duration(integer_of(fields["ts_ms"])));
+  } else if (options_.flattened) {
+    read_change(unflatten(value.root, record.headers, options_.flattened_prefix, unflattened_),
+                *value.shape, *value.shape);
+  } else {
+    throw BadRecord(
+        "the value has no field \"op\", and is no transaction marker, heartbeat or schema change; "
+        "if the connector flattens its records, set the option `flattened`");
+  }
+  return event_;
+}
+
+Document Decoder::Impl::read(Side& side, NullableBytes bytes) {
+  if (!bytes) return {};
+  if (bytes->size() > options_.max_record_bytes) {
+    throw BadRecord(fmt::format("the {} has {} bytes, and the limit is {}; raise max_record_bytes",
+                                side.name, bytes->size(), options_.max_record_bytes));
+  }
+  try {
+    const NullableBytes schema_id = find_header(record_->headers, side.schema_header);
+    if (!schema_id && !AvroFormat::is_framed(*bytes)) return side.json.read(topic_, *bytes);
+    Bytes body = *bytes;
+    side.avro_schema = avro_.take_schema(schema_id, body);
+    return {side.avro_schema->read(body, options_.max_record_bytes, side.avro_cells),
+            &side.avro_schema->shape()};
+  } catch (const BadRecord& error) {
+    throw BadRecord(fmt::format("the {}: {}", side.name, error.what()));
+  }
+}
+
+bool Decoder::Impl::is_heartbeat(Cells value) const {
+  if (value.begin()->name() != "ts_ms" || value.size() != 1) return false;
+  return !options_.flattened || topic_.find("heartbeat") != std::string_view::npos;
+}
+
+void Decoder::Impl::read_origin(const Cell& source) {
+  read_source(source, topic_, options_.epoch, event_);
+  event_.change.run_id = find_header(record_->headers, "__debezium.context.runId").value_or("");
+}
+
+void Decoder::Impl::read_change(const Envelope& envelope, const Shape& before, const Shape& after) {
+  static const Table kUndeclared;
+  event_.kind = EventKind::kChange;
+  Change& change = event_.change;
+  read_origin(envelope.source);
+  read_operation(envelope.op, change);
+  read_transaction(envelope.transaction, change.transaction);
+  for (Row* row : {&change.key, &change.before, &change.after, &change.other_key}) row->clear();
+  change.before_is_partial = false;
+  if (change.kind == ChangeKind::kMessage) return read_message(envelope.message);
+  if (change.kind == ChangeKind::kTruncate) return;
+
+  const auto declared = tables_.find(change.table);
+  table_ = declared == tables_.end() ? &kUndeclared : &declared->second;
+  const bool is_delete = change.kind == ChangeKind::kDelete;
+  other_key_ = find_header(record_->headers, is_delete ? "__debezium.newkey" : "__debezium.oldkey");
+  // Some schemas describe only one of the two images.
+  const Shape& columns = after.members.empty() ? before : after;
+  read_images(envelope, before.members.empty() ? after : before, columns);
+  read_key(columns);
+  if (is_delete || change.kind == ChangeKind::kUpdate) settle_before();
+}
+
+void Decoder::Impl::read_message(const Cell& message) {
+  if (!holds(message, CellType::kStruct)) refuse_field(message, "an object");
+  Change& change = event_.change;
+  change.table.clear();
+  change.key.set("prefix", message.cells()["prefix"]);
+  change.after = change.key;
+  // `content` follows binary.handling.mode, which only a declaration for "message" can tell.
+  static const Shape kBytes{.type = CellType::kBytes};
+  const auto declared = tables_.find("message");
+  const bool is_declared =
+      declared != tables_.end() && declared->second.columns.contains("content");
+  try {
+    CellWriter out(RowAccess::buffer(change.after));
+    convert(message.cells()["content"],
+            is_declared ? declared->second.columns.find("content")->second : kBytes, out);
+  } catch (const BadRecord& error) {
+    throw BadRecord(fmt::format("column \"content\" of message: {}", error.what()));
+  }
+}
+
+void Decoder::Impl::read_images(const Envelope& envelope, const Shape& before, const Shape& after) {
+  Change& change = event_.change;
+  if (change.kind == ChangeKind::kUpdate || change.kind == ChangeKind::kDelete) {
+    fill(change.before, members_of(envelope.before), before);
+  }
+  if (change.kind == ChangeKind::kDelete) return;
+  if (!envelope.after.has_value()) refuse_field(envelope.after, "the row");
+  // Anywhere else, a value that looks like the placeholder is the user's own.
+  const bool may_be_unchanged = event_.place.database != Database::kMysql &&
+                                (change.kind == ChangeKind::kUpdate || other_key_);
+  fill(change.after, members_of(envelope.after), after, may_be_unchanged);
+}
+
+void Decoder::Impl::read_key(const Shape& columns) {
+  Change& change = event_.change;
+  const Shape* shape = &columns;
+  if (!table_->key_columns.empty()) {
+    const Row& image = change.kind == ChangeKind::kDelete ? change.before : change.after;
+    change.key = image.select(table_->key_columns);
+  } else {
+    constexpr std::string_view kRemedy =
+        "; write keys with the JSON or Avro converter, or declare the table's key_columns";
+    Document key;
+    try {
+      key = read(key_, record_->key);
+    } catch (const BadRecord& error) {
+      throw BadRecord(fmt::format("{}{}", error.what(), kRemedy));
+    }
+    if (key.root.has_value() && key.root.type() != CellType::kStruct) {
+      throw BadRecord(fmt::format("the key is not an object{}", kRemedy));
+    }
+    // A key with no schema of its own is typed by the value's.
+    if (!key.shape->members.empty()) shape = key.shape;
+    fill(change.key, members_of(key.root), *shape);
+  }
+  if (!other_key_) return;
+  try {
+    const Document other = header_.read(topic_, header_as_json(*other_key_));
+    fill(change.other_key, members_of(other.root), *shape);
+  } catch (const BadRecord& error) {
+    throw BadRecord(fmt::format("the header with the other key of a key update: {}", error.what()));
+  }
+}
+
+void Decoder::Impl::settle_before() {
+  Change& change = event_.change;
+  // PostgreSQL refuses to update or delete in a published table with no key, unless it is FULL.
+  const bool may_have_fillers = event_.place.database == Database::kPostgres ||
+                                (event_.place.database == Database::kUnknown && options_.flattened);
+  const bool is_whole = !may_have_fillers || table_->replica_identity_full || change.key.empty();
+  change.before_is_partial = change.before.empty() || !is_whole;
+  if (!is_whole && !change.before.empty()) change.before = change.key;
+}
+
+void Decoder::Impl::fill(Row& row, Cells raw, const Shape& shape, bool may_be_unchanged) const {
+  std::string& buffer = RowAccess::buffer(row);
+  if (shape.members.empty() && table_->columns.empty() && !may_be_unchanged) {
+    buffer = raw.stored();
+    return;
+  }
+  CellWriter out(buffer);
+  std::size_t index = 0;
+  for (const Cell& cell : raw) {
+    const auto declared = table_->columns.find(cell.name());
+    const Shape& column =
+        declared == table_->columns.end() ? shape.member(cell.name(), index) : declared->second;
+    ++index;
+    try {
+      if (may_be_unchanged && placeholder_.matches(cell)) {
+        out.put(cell.name(), column.type, {}, CellState::kUnchanged);
+      } else {
+        convert(cell, column, out);
+      }
+    } catch (const BadRecord& error) {
+      throw BadRecord(
+          fmt::format("column \"{}\" of {}: {}", cell.name(), event_.change.table, error.what()));
+    }
+  }
+}
+
+Status validate(const DecodeOptions& options) {
+  if (const Result<Tables> tables = declared_tables(options); !tables) return tables.error();
+  const std::string_view placeholder = options.unavailable_value_placeholder;
+  const bool is_hex = placeholder.starts_with("hex:");
+  const std::string_view body = placeholder.substr(is_hex ? 4 : 0);
+  if (body.empty() ||
+      (is_hex && (body.size() % 2 != 0 || !std::ranges::all_of(body, absl::ascii_isxdigit)))) {
+    return Error{
+        "unavailable_value_placeholder must be some text, or \"hex:\" and pairs of hex digits"};
+  }
+  if (options.flattened && options.flattened_prefix.empty()) {
+    return Error{"flattened_prefix is empty, so added fields could not be told from columns"};
+  }
+  return validate(options.registry);
+}
+
+Decoder::Decoder(DecodeOptions options) {
+  if (const Status status = validate(options); !status) throw Fatal(status.error().message);
+  impl_ = std::make_unique<Impl>(std::move(options));
+}
+
+Decoder::Decoder(Decoder&&) noexcept = default;
+Decoder& Decoder::operator=(Decoder&&) noexcept = default;
+Decoder::~Decoder() = default;
+
+Event& Decoder::decode(std::string_view topic, const RawRecord& record) {
+  return impl_->decode(topic, record);
+}
+
+}  // namespace weir::cdc
