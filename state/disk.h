@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include <weir/log_level.h>
 #include <weir/result.h>
 #include <weir/store.h>
 #include <weir/types.h>
@@ -73,9 +74,9 @@ class Disk {
 };
 
 /// RocksDB in `directory`, with its cache, memtables, indexes and filters all within
-/// `memory_bytes`. Destroying it flushes.
+/// `memory_bytes`. Its warnings go to `log`. Destroying it flushes.
 Result<std::unique_ptr<Disk>> open_rocksdb(const std::filesystem::path& directory,
-                                           std::size_t memory_bytes);
+                                           std::size_t memory_bytes, LogSink log = {});
 
 /// A disk in memory, for the test driver and simulation.
 class MemoryDisk : public Disk {

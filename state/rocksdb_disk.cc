@@ -1,4 +1,7 @@
 #include <algorithm>
+#include <array>
+#include <cstdarg>
+#include <cstdio>
 #include <system_error>
 #include <utility>
 
@@ -40,8 +43,29 @@ void require(const rocksdb::Status& status, Bytes action, const rocksdb::DB& db)
   if (!status.ok()) throw Fatal(explain(db.GetName(), action, status));
 }
 
+/// Sends RocksDB's warnings to Weir's log. Its own logger writes to the disk that may be full, and
+/// where RocksDB is built with assertions, as Debian's is, a failure to do so aborts the process.
+class ForwardingLogger final : public rocksdb::Logger {
+ public:
+  explicit ForwardingLogger(LogSink sink) : Logger(rocksdb::WARN_LEVEL), sink_(std::move(sink)) {}
+
+  void Logv(const char* /*format*/, va_list /*arguments*/) override {}
+
+  [[gnu::format(printf, 3, 0)]] void Logv(rocksdb::InfoLogLevel level, const char* format,
+                                          va_list arguments) override {
+    if (!sink_ || level < rocksdb::WARN_LEVEL || level > rocksdb::FATAL_LEVEL) return;
+    std::array<char, 1024> line{};
+    (void)std::vsnprintf(line.data(), line.size(), format, arguments);
+    sink_(level == rocksdb::WARN_LEVEL ? LogLevel::kWarning : LogLevel::kError,
+          fmt::format("RocksDB: {}", line.data()));
+  }
+
+ private:
+  LogSink sink_;
+};
+
 // Whatever has changed its default between RocksDB's releases is set here.
-rocksdb::Options options_within(std::size_t memory_bytes) {
+rocksdb::Options options_within(std::size_t memory_bytes, LogSink log) {
   rocksdb::LRUCacheOptions cache;
   cache.capacity = memory_bytes;
   cache.num_shard_bits = 3;
@@ -80,9 +104,7 @@ rocksdb::Options options_within(std::size_t memory_bytes) {
       rocksdb::NewCompactOnDeletionCollectorFactory(/*sliding_window_size=*/16'384,
                                                     /*deletion_trigger=*/12'288));
 
-  options.info_log_level = rocksdb::WARN_LEVEL;
-  options.max_log_file_size = kMiB;
-  options.keep_log_file_num = 3;
+  options.info_log = std::make_shared<ForwardingLogger>(std::move(log));
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
   options.max_manifest_file_size = 16 * kMiB;
@@ -187,7 +209,7 @@ class RocksDisk final : public Disk {
 }  // namespace
 
 Result<std::unique_ptr<Disk>> open_rocksdb(const std::filesystem::path& directory,
-                                           std::size_t memory_bytes) {
+                                           std::size_t memory_bytes, LogSink log) {
   std::error_code error;
   std::filesystem::create_directories(directory, error);
   if (error) {
@@ -195,7 +217,7 @@ Result<std::unique_ptr<Disk>> open_rocksdb(const std::filesystem::path& director
                              directory.string(), error.message())};
   }
 
-  const rocksdb::Options options = options_within(std::max(memory_bytes, 4 * kMiB));
+  const rocksdb::Options options = options_within(std::max(memory_bytes, 4 * kMiB), std::move(log));
   std::unique_ptr<rocksdb::DB> db;
 #if ROCKSDB_MAJOR >= 10
   const rocksdb::Status status = rocksdb::DB::Open(options, directory.string(), &db);

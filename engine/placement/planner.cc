@@ -11,6 +11,9 @@
 namespace weir::engine {
 namespace {
 
+/// How many stateless tasks it is worth moving so that one stateful task can stay.
+constexpr std::int64_t kCostOfMovingState = 16;
+
 struct LocalCopy {
   std::size_t member = 0;
   std::int64_t offsets = 0;
@@ -77,7 +80,9 @@ struct Pools {
     for (const std::size_t end : std::set(stage.listed.begin(), stage.listed.end())) {
       if (end == 0) continue;
       tasks.push_back(std::span(stage.tasks).subspan(first, end - first));
-      Pool& pool = pools.emplace_back(Pool{.tasks = std::ssize(tasks.back())});
+      Pool& pool =
+          pools.emplace_back(Pool{.tasks = std::ssize(tasks.back()),
+                                  .cost_of_a_move = stage.stateful ? kCostOfMovingState : 1});
       for (std::size_t m = 0; m < reports.size(); ++m) {
         pool.shares.push_back({.workers = stage.listed[m] >= end ? reports[m].profile.workers : 0});
       }
@@ -153,13 +158,8 @@ class Mover {
 Owners place_tasks(std::span<const Report> reports) {
   Stages stages = gather(reports);
 
-  // Stateful pools go first, so that stateless tasks do the moving wherever there is a choice.
   Pools all;
-  for (const bool stateful : {true, false}) {
-    for (auto& [name, stage] : stages) {
-      if (stage.stateful == stateful) all.add(stage, reports);
-    }
-  }
+  for (auto& [name, stage] : stages) all.add(stage, reports);
   set_quotas(all.pools);
   for (std::size_t p = 0; p < all.pools.size(); ++p) {
     Mover mover(all.pools[p], all.tasks[p]);

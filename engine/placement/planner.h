@@ -12,7 +12,8 @@ namespace weir::engine {
 ///  1. A member gets only tasks that it lists.
 ///  2. Members' loads are in proportion to their workers, to within one task, in each stage and
 ///     overall. A stage that only some members list is shared among those.
-///  3. A task stays where it was. Where several say that they held it, the latest plan is believed.
+///  3. As few tasks move as can, and stateless ones for choice. Where several members say that
+///     they held a task, the latest plan is believed.
 ///  4. A task that must move, or had no owner, goes to its warmest copy.
 Owners place_tasks(std::span<const Report> reports);
 

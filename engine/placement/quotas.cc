@@ -1,9 +1,7 @@
 #include "engine/placement/quotas.h"
 
 #include <algorithm>
-#include <cmath>
-#include <deque>
-#include <optional>
+#include <limits>
 #include <utility>
 
 #include <weir/detail/check.h>
@@ -11,8 +9,24 @@
 namespace weir::engine {
 namespace {
 
+constexpr std::size_t kNone = std::numeric_limits<std::size_t>::max();
+
+/// In a graph where each node leads to at most one other. kNone if it has no cycle.
+std::size_t node_on_a_cycle(const std::vector<std::size_t>& leads_to) {
+  std::vector<std::size_t> reached_from(leads_to.size(), kNone);
+  for (std::size_t start = 0; start < leads_to.size(); ++start) {
+    std::size_t node = start;
+    for (; node != kNone && reached_from[node] == kNone; node = leads_to[node]) {
+      reached_from[node] = start;
+    }
+    if (node != kNone && reached_from[node] == start) return node;
+  }
+  return kNone;
+}
+
 /// Every share is first rounded down. That leaves each pool a few spare tasks, at most one to a
-/// member, which are dealt out greedily and then passed along until all totals are fair.
+/// member. Who gets them is a minimum-cost flow: they are dealt out greedily, and then traded round
+/// any cycle that lowers the cost. A fair outcome exists, as the shares are a fractional one.
 class Rounding {
  public:
   explicit Rounding(std::span<Pool> pools)
@@ -25,12 +39,8 @@ class Rounding {
     for (std::size_t p = 0; p < pools_.size(); ++p) deal_to_neediest(p);
   }
 
-  void even_out() {
-    for (std::size_t m = 0; m < members_.size(); ++m) {
-      while (members_[m].total > members_[m].most()) pass_along(m, /*shedding=*/true);
-    }
-    for (std::size_t m = 0; m < members_.size(); ++m) {
-      while (members_[m].total < members_[m].least()) pass_along(m, /*shedding=*/false);
+  void improve() {
+    while (trade_round_a_cycle()) {
     }
   }
 
@@ -45,14 +55,13 @@ class Rounding {
     std::int64_t total = 0;
 
     double need() const { return fair - static_cast<double>(total); }
-    std::int64_t least() const { return static_cast<std::int64_t>(std::floor(fair + kTolerance)); }
-    std::int64_t most() const { return static_cast<std::int64_t>(std::ceil(fair - kTolerance)); }
-  };
 
-  /// How a search reached a member: from which other, by trading which pool's spare task.
-  struct Step {
-    std::size_t from = 0;
-    std::size_t pool = 0;
+    /// Of taking the task that brings its total to `count`. Fairness outweighs any move.
+    std::int64_t cost_of_reaching(std::int64_t count) const {
+      constexpr std::int64_t kUnfair = std::int64_t{1} << 32U;
+      if (static_cast<double>(count) < fair + kTolerance) return -kUnfair;
+      return static_cast<double>(count - 1) < fair - kTolerance ? 0 : kUnfair;
+    }
   };
 
   void round_down(std::size_t p) {
@@ -81,9 +90,7 @@ class Rounding {
 
   void deal_to_claimants(std::size_t p) {
     for (std::size_t m = 0; m < members_.size() && spare_[p] > 0; ++m) {
-      const Pool::Share& share = pools_[p].shares[m];
-      if (members_[m].in_pool[p] == Rounded::kDown && share.claims > share.quota &&
-          members_[m].total < members_[m].most()) {
+      if (members_[m].in_pool[p] == Rounded::kDown && saving(p, m) > 0 && members_[m].need() > 0) {
         round(p, m, Rounded::kUp);
       }
     }
@@ -98,47 +105,56 @@ class Rounding {
     }
   }
 
-  /// Moves one spare task from `start` (or to it) along the shortest chain of trades that ends at a
-  /// member who can afford it. One always exists, since the fair shares are a fractional solution.
-  void pass_along(std::size_t start, bool shedding) {
-    const Rounded has = shedding ? Rounded::kUp : Rounded::kDown;
-    const Rounded lacks = shedding ? Rounded::kDown : Rounded::kUp;
-    std::vector<std::optional<Step>> reached(members_.size());
-    std::vector<bool> traded(pools_.size());
-    reached[start] = Step{};
-    for (std::deque<std::size_t> queue{start}; !queue.empty(); queue.pop_front()) {
-      const std::size_t from = queue.front();
-      for (const std::size_t p : cheapest_first(from, has)) {
-        if (traded[p]) continue;
-        traded[p] = true;
-        for (std::size_t to = 0; to < members_.size(); ++to) {
-          const Member& member = members_[to];
-          if (reached[to] || member.in_pool[p] != lacks) continue;
-          reached[to] = Step{from, p};
-          queue.push_back(to);
-          if (shedding ? member.total >= member.most() : member.total <= member.least()) continue;
-          for (std::size_t m = to; m != start; m = reached[m]->from) {
-            round(reached[m]->pool, m, has);
-            round(reached[m]->pool, reached[m]->from, lacks);
-          }
-          return;
-        }
-      }
-    }
-    detail::check(false, "fair shares can always be rounded");
+  /// What is saved by a member's having a pool's spare task: a move, if it has the claim.
+  std::int64_t saving(std::size_t p, std::size_t m) const {
+    const Pool::Share& share = pools_[p].shares[m];
+    const std::int64_t rounded_down =
+        share.quota - (members_[m].in_pool[p] == Rounded::kUp ? 1 : 0);
+    return share.claims > rounded_down ? pools_[p].cost_of_a_move : 0;
   }
 
-  /// The pools in which a member is rounded this way, starting with those it would miss least.
-  std::vector<std::size_t> cheapest_first(std::size_t m, Rounded way) const {
-    std::vector<std::size_t> found;
-    for (std::size_t p = pools_.size(); p-- > 0;) {
-      if (members_[m].in_pool[p] == way) found.push_back(p);
+  // The graph's nodes are the members, then the pools, then one that stands for members' totals.
+  // An edge is a way for a task to travel.
+  std::size_t totals_node() const { return members_.size() + pools_.size(); }
+
+  void for_each_edge(const auto& visit) const {
+    for (std::size_t m = 0; m < members_.size(); ++m) {
+      const Member& member = members_[m];
+      visit(m, totals_node(), member.cost_of_reaching(member.total + 1));
+      visit(totals_node(), m, -member.cost_of_reaching(member.total));
+      for (std::size_t p = 0; p < pools_.size(); ++p) {
+        if (member.in_pool[p] == Rounded::kDown) visit(members_.size() + p, m, -saving(p, m));
+        if (member.in_pool[p] == Rounded::kUp) visit(m, members_.size() + p, saving(p, m));
+      }
     }
-    std::ranges::stable_partition(found, [&](std::size_t p) {
-      const Pool::Share& share = pools_[p].shares[m];
-      return way == Rounded::kUp ? share.claims < share.quota : share.claims > share.quota;
-    });
-    return found;
+  }
+
+  /// Bellman-Ford from every node at once. Any cycle among the predecessors has a negative cost.
+  bool trade_round_a_cycle() {
+    std::vector<std::int64_t> distance(totals_node() + 1);
+    std::vector<std::size_t> before(totals_node() + 1, kNone);
+    std::size_t start = kNone;
+    while (start == kNone) {
+      bool shortened = false;
+      for_each_edge([&](std::size_t from, std::size_t to, std::int64_t cost) {
+        if (distance[from] + cost >= distance[to]) return;
+        distance[to] = distance[from] + cost;
+        before[to] = from;
+        shortened = true;
+      });
+      if (!shortened) return false;
+      start = node_on_a_cycle(before);
+    }
+    std::size_t to = start;
+    do {
+      const std::size_t from = before[to];
+      if (from != totals_node() && to != totals_node()) {
+        const auto [m, pool_node] = std::minmax(from, to);
+        round(pool_node - members_.size(), m, to == m ? Rounded::kUp : Rounded::kDown);
+      }
+      to = from;
+    } while (to != start);
+    return true;
   }
 
   std::span<Pool> pools_;
@@ -152,7 +168,7 @@ void set_quotas(std::span<Pool> pools) {
   if (pools.empty()) return;
   Rounding rounding(pools);
   rounding.deal();
-  rounding.even_out();
+  rounding.improve();
 }
 
 }  // namespace weir::engine

@@ -16,13 +16,14 @@ struct Pool {
   };
 
   std::int64_t tasks = 0;
+  std::int64_t cost_of_a_move = 1;
   std::vector<Share> shares{};  ///< One for each member, of which at least one has workers.
 };
 
 /// Decides how many of each pool's tasks each member gets. A member's fair share of a pool is in
 /// proportion to its workers. Each quota is that share rounded up or down, and each member's total
-/// is the sum of its shares rounded up or down. Within that, roundings follow the claims, and
-/// those of earlier pools first.
+/// is the sum of its shares rounded up or down. Within that, the claims that go unmet cost
+/// as little as they can.
 void set_quotas(std::span<Pool> pools);
 
 }  // namespace weir::engine
