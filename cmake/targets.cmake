@@ -28,7 +28,7 @@ function(weir_program name)
   target_link_libraries(${name} PRIVATE weir_headers ${arg_LINKS})
 endfunction()
 
-# weir_test(NAME SUITE unit|contract|oracle|simulation|system SOURCES ... [LINKS ...])
+# weir_test(NAME SUITE unit|contract|oracle|simulation|system|mysql SOURCES ... [LINKS ...])
 # Each suite has a target, SUITE_tests, that builds its programs.
 function(weir_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "SUITE" "SOURCES;LINKS")
