@@ -6,6 +6,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <absl/strings/numbers.h>
+#include <absl/time/civil_time.h>
 #include <fmt/core.h>
 
 #include "operators/cdc/decode/fields.h"
@@ -99,16 +100,54 @@ std::int64_t micros_from(std::int64_t count, const Shape& shape) {
                   to_string(shape.type)));
 }
 
-std::int64_t count_from(const Cell& raw, const Shape& shape) {
-  std::optional<std::int64_t> count;
-  if (raw.type() == CellType::kText) {
-    count = parse_iso8601(shape.type, raw.stored());
-  } else if (raw.type() == CellType::kInteger) {
-    count = integer_of(raw);
-    if (shape.type != CellType::kDate) return micros_from(*count, shape);
+// From time.precision.mode=structured.
+std::optional<std::int64_t> count_from_parts(Cells parts, CellType type) {
+  const std::string_view special = text_or_empty(parts["specialValue"]);
+  if (special == "POSITIVE_INFINITY") return kInfinity;
+  if (special == "NEGATIVE_INFINITY") return kMinusInfinity;
+  // A point in time has an `hour`, and a span of time has `hours`.
+  const auto part = [&parts](const std::string& name) -> std::int64_t {
+    const Cell cell = parts[name].has_value() ? parts[name] : parts[name + 's'];
+    return cell.as<std::optional<std::int32_t>>().value_or(0);
+  };
+  std::int64_t days = part("day");
+  if (type == CellType::kTime || type == CellType::kDuration) {
+    if (part("year") != 0 || part("month") != 0) return std::nullopt;
+  } else {
+    const absl::CivilDay day(part("year"), part("month"), part("day"));
+    if (day.month() != part("month") || day.day() != part("day")) return std::nullopt;
+    days = day - absl::CivilDay(1970, 1, 1);
+    if (type == CellType::kDate) return days;
   }
-  if (!count || (shape.type == CellType::kDate && !is_date(*count))) refuse(raw, shape);
-  return *count;
+  const std::int64_t seconds = ((days * 24 + part("hour")) * 60 + part("minute")) * 60 +
+                               part("second") - part("offsetSeconds");
+  return (Decimal(seconds) * kMicrosPerSecond + Decimal(part("nanos"), 3)).to_integer();
+}
+
+// What becomes of PostgreSQL's infinities in Debezium's `isostring` mode, and as dates in any.
+std::optional<std::int64_t> count_from_text(std::string_view text, CellType type) {
+  if (type == CellType::kDateTime && text == "+292278994-08-16T23:00:00Z") return kInfinity;
+  if (type == CellType::kDateTime && text == "-292275055-05-16T23:00:00Z") return kMinusInfinity;
+  return parse_iso8601(type, text);
+}
+
+std::int64_t days_from(std::int64_t days) {
+  if (days == 2'146'033'979) return kInfinity;
+  return days == -2'147'472'691 ? kMinusInfinity : days;
+}
+
+std::int64_t count_from(const Cell& raw, const Shape& shape) {
+  const bool wants_date = shape.type == CellType::kDate;
+  std::optional<std::int64_t> count;
+  if (raw.type() == CellType::kInteger) {
+    count = wants_date ? integer_of(raw) : micros_from(integer_of(raw), shape);
+  } else if (raw.type() == CellType::kText) {
+    count = count_from_text(raw.stored(), shape.type);
+  } else if (raw.type() == CellType::kStruct) {
+    count = count_from_parts(raw.cells(), shape.type);
+  }
+  if (!count || (wants_date && !is_date(*count))) refuse(raw, shape);
+  return wants_date ? days_from(*count) : *count;
 }
 
 void convert_nested(const Cell& raw, const Shape& shape, CellWriter& out) {

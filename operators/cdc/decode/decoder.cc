@@ -48,6 +48,13 @@ NullableBytes find_header(Headers headers, std::string_view name) {
   return found == headers.end() ? std::nullopt : found->value;
 }
 
+// The columns, which both images share, or else a message's fields.
+const Shape& body_of(const Shape& envelope) {
+  if (const Shape& after = envelope.member("after", 1); !after.members.empty()) return after;
+  const Shape& before = envelope.member("before");
+  return before.members.empty() ? envelope.member("message") : before;
+}
+
 // The key's or the value's way from bytes to cells.
 struct Side {
   const char* name;
@@ -75,9 +82,9 @@ class Decoder::Impl {
   Document read(Side& side, NullableBytes bytes);
   bool is_heartbeat(Cells value) const;
   void read_origin(const Cell& source);
-  void read_change(const Envelope& envelope, const Shape& before, const Shape& after);
-  void read_message(const Cell& message);
-  void read_images(const Envelope& envelope, const Shape& before, const Shape& after);
+  void read_change(const Envelope& envelope, const Shape& body);
+  void read_message(const Cell& message, const Shape& shape);
+  void read_images(const Envelope& envelope, const Shape& columns);
   void read_key(const Shape& columns);
   void settle_before();
   void fill(Row& row, Cells raw, const Shape& shape, bool may_be_unchanged = false) const;
@@ -115,7 +122,7 @@ Event& Decoder::Impl::decode(std::string_view topic, const RawRecord& record) {
   // A flattened row may well have a column called op, status or ddl.
   const bool has_source = holds(envelope.source, CellType::kStruct);
   if (!envelope.op.is_absent() && (has_source || !options_.flattened)) {
-    read_change(envelope, value.shape->member("before"), value.shape->member("after", 1));
+    read_change(envelope, body_of(*value.shape));
   } else if (!envelope.status.is_absent() && !fields["data_collections"].is_absent()) {
     read_marker(fields, event_);
   } else if (!envelope.ddl.is_absent() && has_source) {
@@ -126,7 +133,7 @@ Event& Decoder::Impl::decode(std::string_view topic, const RawRecord& record) {
     event_.heartbeat_time = Timestamp(Duration(integer_of(fields["ts_ms"])));
   } else if (options_.flattened) {
     read_change(unflatten(value.root, record.headers, options_.flattened_prefix, unflattened_),
-                *value.shape, *value.shape);
+                *value.shape);
   } else {
     throw BadRecord(
         "the value has no field \"op\", and is no transaction marker, heartbeat or schema change; "
@@ -163,7 +170,7 @@ void Decoder::Impl::read_origin(const Cell& source) {
   event_.change.run_id = find_header(record_->headers, "__debezium.context.runId").value_or("");
 }
 
-void Decoder::Impl::read_change(const Envelope& envelope, const Shape& before, const Shape& after) {
+void Decoder::Impl::read_change(const Envelope& envelope, const Shape& body) {
   static const Table kUndeclared;
   event_.kind = EventKind::kChange;
   Change& change = event_.change;
@@ -172,51 +179,41 @@ void Decoder::Impl::read_change(const Envelope& envelope, const Shape& before, c
   read_transaction(envelope.transaction, change.transaction);
   for (Row* row : {&change.key, &change.before, &change.after, &change.other_key}) row->clear();
   change.before_is_partial = false;
-  if (change.kind == ChangeKind::kMessage) return read_message(envelope.message);
   if (change.kind == ChangeKind::kTruncate) return;
 
+  if (change.kind == ChangeKind::kMessage) change.table = "message";  // As it is declared.
   const auto declared = tables_.find(change.table);
   table_ = declared == tables_.end() ? &kUndeclared : &declared->second;
+  if (change.kind == ChangeKind::kMessage) return read_message(envelope.message, body);
+
   const bool is_delete = change.kind == ChangeKind::kDelete;
   other_key_ = find_header(record_->headers, is_delete ? "__debezium.newkey" : "__debezium.oldkey");
-  // Some schemas describe only one of the two images.
-  const Shape& columns = after.members.empty() ? before : after;
-  read_images(envelope, before.members.empty() ? after : before, columns);
-  read_key(columns);
+  read_images(envelope, body);
+  read_key(body);
   if (is_delete || change.kind == ChangeKind::kUpdate) settle_before();
 }
 
-void Decoder::Impl::read_message(const Cell& message) {
+void Decoder::Impl::read_message(const Cell& message, const Shape& shape) {
+  // With no schema, `content` is taken to be in the default binary.handling.mode.
+  static const Shape kUsual{.members = {{.name = "content", .type = CellType::kBytes}}};
   if (!holds(message, CellType::kStruct)) refuse_field(message, "an object");
   Change& change = event_.change;
+  fill(change.after, message.cells(), shape.members.empty() ? kUsual : shape);
+  change.key.set("prefix", change.after["prefix"]);
   change.table.clear();
-  change.key.set("prefix", message.cells()["prefix"]);
-  change.after = change.key;
-  // `content` follows binary.handling.mode, which only a declaration for "message" can tell.
-  static const Shape kBytes{.type = CellType::kBytes};
-  const auto declared = tables_.find("message");
-  const bool is_declared =
-      declared != tables_.end() && declared->second.columns.contains("content");
-  try {
-    CellWriter out(RowAccess::buffer(change.after));
-    convert(message.cells()["content"],
-            is_declared ? declared->second.columns.find("content")->second : kBytes, out);
-  } catch (const BadRecord& error) {
-    throw BadRecord(fmt::format("column \"content\" of message: {}", error.what()));
-  }
 }
 
-void Decoder::Impl::read_images(const Envelope& envelope, const Shape& before, const Shape& after) {
+void Decoder::Impl::read_images(const Envelope& envelope, const Shape& columns) {
   Change& change = event_.change;
   if (change.kind == ChangeKind::kUpdate || change.kind == ChangeKind::kDelete) {
-    fill(change.before, members_of(envelope.before), before);
+    fill(change.before, members_of(envelope.before), columns);
   }
   if (change.kind == ChangeKind::kDelete) return;
   if (!envelope.after.has_value()) refuse_field(envelope.after, "the row");
   // Anywhere else, a value that looks like the placeholder is the user's own.
   const bool may_be_unchanged = event_.place.database != Database::kMysql &&
                                 (change.kind == ChangeKind::kUpdate || other_key_);
-  fill(change.after, members_of(envelope.after), after, may_be_unchanged);
+  fill(change.after, members_of(envelope.after), columns, may_be_unchanged);
 }
 
 void Decoder::Impl::read_key(const Shape& columns) {

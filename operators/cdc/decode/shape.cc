@@ -29,6 +29,8 @@ constexpr auto kConnectTypes = std::to_array<Meaning>({
     {"int64", kInteger},
     {"float", kFloat},
     {"double", kDouble},
+    {"float32", kFloat},  // These two are how Debezium itself prints a schema.
+    {"float64", kDouble},
     {"string", kText},
     {"bytes", kBytes},
     {"array", kArray},

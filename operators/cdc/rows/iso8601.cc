@@ -13,6 +13,7 @@ namespace weir::cdc {
 namespace {
 
 constexpr absl::CivilDay kEpoch(1970, 1, 1);
+constexpr std::size_t kLongestText = 64;
 constexpr std::uint64_t kSecond = kMicrosPerSecond;
 
 std::uint64_t magnitude(std::int64_t value) {
@@ -41,27 +42,24 @@ void append_time(std::string& out, std::int64_t micros) {
   append_fraction(out, magnitude(micros));
 }
 
-std::optional<std::int64_t> parse_moment(std::string_view text, bool needs_zone) {
+std::optional<absl::Duration> parse_since_epoch(std::string_view text, bool needs_zone) {
   // Debezium's `isostring` mode ends even dates and zoneless times with Z.
-  static constexpr std::array kFormats = {"%Y-%m-%d%ET%H:%M:%E*S%E*z",
-                                          "%Y-%m-%d %H:%M:%E*S%E*z",
-                                          "%Y-%m-%d%ET%H:%M:%E*S",
-                                          "%Y-%m-%d %H:%M:%E*S",
-                                          "%Y-%m-%dZ",
-                                          "%Y-%m-%d"};
+  static constexpr std::array kFormats = {"%Y-%m-%d%ET%H:%M:%E*S%E*z", "%Y-%m-%d %H:%M:%E*S%E*z",
+                                          "%Y-%m-%d%ET%H:%M:%E*S",     "%Y-%m-%d %H:%M:%E*S",
+                                          "%Y-%m-%dZ",                 "%Y-%m-%d"};
+  if (text.size() > kLongestText || text.find('\0') != std::string_view::npos) return std::nullopt;
   if (text.starts_with('+')) text.remove_prefix(1);
-  const std::string input(text);
   for (const char* format : std::span(kFormats).first(needs_zone ? 2 : kFormats.size())) {
     absl::Time time;
-    if (!absl::ParseTime(format, input, &time, nullptr)) continue;
-    const std::int64_t micros = absl::ToUnixMicros(time);
-    if (absl::FromUnixMicros(micros) == time) return micros;
+    if (absl::ParseTime(format, {text.data(), text.size()}, &time, nullptr)) {
+      return time - absl::UnixEpoch();
+    }
   }
   return std::nullopt;
 }
 
 std::optional<std::int64_t> parse_seconds(std::string_view text) {
-  const std::optional<Decimal> seconds = text.size() < 32 ? Decimal::parse(text) : std::nullopt;
+  const std::optional<Decimal> seconds = text.size() <= kLongestText ? Decimal::parse(text) : std::nullopt;
   return seconds ? (*seconds * kMicrosPerSecond).to_integer() : std::nullopt;
 }
 
@@ -113,10 +111,11 @@ std::optional<std::int64_t> parse_iso8601(CellType type, std::string_view text) 
   }
   if (text == "infinity") return kInfinity;
   if (text == "-infinity") return kMinusInfinity;
-  const std::optional<std::int64_t> micros = parse_moment(text, type == CellType::kInstant);
-  if (!micros || type != CellType::kDate) return micros;
-  if (*micros % kMicrosPerDay != 0) return std::nullopt;
-  return *micros / kMicrosPerDay;
+  const std::optional<absl::Duration> span = parse_since_epoch(text, type == CellType::kInstant);
+  if (!span) return std::nullopt;
+  const absl::Duration unit = type == CellType::kDate ? absl::Hours(24) : absl::Microseconds(1);
+  const std::int64_t count = *span / unit;
+  return count * unit == *span ? std::optional(count) : std::nullopt;
 }
 
 }  // namespace weir::cdc
