@@ -10,4 +10,18 @@ weir_library(weir_log
     embedded/producers.cc
     embedded/topics.cc
     embedded/transactions.cc
+    kafka/admin.cc
+    kafka/admin_session.cc
+    kafka/client.cc
+    kafka/consumer.cc
+    kafka/errors.cc
+    kafka/feed.cc
+    kafka/log.cc
+    kafka/member.cc
+    kafka/producers.cc
+    kafka/reporter.cc
+    kafka/sender.cc
+    kafka/settings.cc
+    kafka/tap.cc
+    kafka/token.cc
   LINKS fmt::fmt PkgConfig::rdkafka Threads::Threads)

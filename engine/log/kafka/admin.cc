@@ -1,0 +1,102 @@
+// When admin requests are made again, and on which handle.
+#include <thread>
+
+#include "engine/log/failures.h"
+#include "engine/log/kafka/admin_session.h"
+
+namespace weir::log::kafka {
+namespace {
+
+using namespace std::chrono_literals;
+
+class KafkaAdmin final : public Admin {
+ public:
+  explicit KafkaAdmin(const Cluster& cluster) : cluster_(cluster) {}
+
+  Outcome<std::vector<TopicInfo>> topics() override {
+    return persist(deadline(), [](AdminSession& session) { return session.topics(); });
+  }
+
+  Outcome<> create(const TopicSpec& topic) override {
+    const Deadline until = deadline();
+    auto created = persist(until, [&](AdminSession& session) { return session.create(topic); });
+    if (!created) return created;
+    // The controller answers before the brokers have heard.
+    for (; !until.passed(); std::this_thread::sleep_for(kPropagationPause)) {
+      const auto known =
+          persist(until, [&](AdminSession& session) { return session.knows({topic.name, {0}}); });
+      if (!known) return known.error();
+      if (*known) return {};
+    }
+    return Failure{Fault::kRetriable,
+                   "topic " + topic.name + " was created, but is not yet listed"};
+  }
+
+  Outcome<Properties> settings(const std::string& topic) override {
+    return persist(deadline(), [&](AdminSession& session) { return session.settings(topic); });
+  }
+
+  Outcome<std::vector<Watermarks>> watermarks(std::span<const TopicPartition> of) override {
+    if (of.empty()) return std::vector<Watermarks>{};
+    return persist(deadline(), [&](AdminSession& session) { return session.watermarks(of); });
+  }
+
+  Outcome<> delete_before(const std::map<TopicPartition, NextOffset>& starts) override {
+    if (starts.empty()) return {};
+    return persist(deadline(),
+                   [&](AdminSession& session) { return session.delete_before(starts); });
+  }
+
+  Outcome<Checkpoints> committed(std::span<const TopicPartition> of) override {
+    if (of.empty()) return Checkpoints{};
+    // A commit returns a moment before its offsets are stable, and that is worth waiting for. A
+    // transaction that is really open is not: the caller has other tasks to get on with.
+    const Deadline until = deadline();
+    for (const Deadline patience{kMarkerTime};; std::this_thread::sleep_for(kPropagationPause)) {
+      auto found = persist(until, [&](AdminSession& session) { return session.committed(of); });
+      if (!found) return found.error();
+      const std::optional<TopicPartition>& unstable = found->unstable;
+      if (!unstable) return std::move(found->offsets);
+      if (patience.passed()) {
+        return Failure{Fault::kRetriable,
+                       "an open transaction holds the offset of " + name_of(*unstable)};
+      }
+    }
+  }
+
+ private:
+  static constexpr Duration kPropagationPause = 10ms;
+  static constexpr Duration kMarkerTime = 100ms;
+  static constexpr Duration kRetryPause = 50ms;
+
+  Deadline deadline() const { return Deadline{cluster_.options.deadline}; }
+
+  /// Tries until the deadline, each time on a new handle: librdkafka's admin calls go on asking a
+  /// leader or a coordinator that has moved.
+  template <class Attempt>
+  std::invoke_result_t<Attempt, AdminSession&> persist(const Deadline& until, Attempt attempt) {
+    for (Duration pause = kRetryPause;; pause *= 2) {
+      if (!session_) session_ = std::make_unique<AdminSession>(cluster_);
+      if (const auto started = session_->start_call(until); !started) {
+        session_.reset();
+        return started.error();
+      }
+      auto outcome = attempt(*session_);
+      if (outcome || outcome.error().fault != Fault::kRetriable) return outcome;
+      session_.reset();
+      if (until.left() < 3 * pause) return outcome;
+      std::this_thread::sleep_for(pause);
+    }
+  }
+
+  const Cluster& cluster_;
+  std::unique_ptr<AdminSession> session_;
+};
+
+}  // namespace
+
+std::unique_ptr<Admin> make_admin(const Cluster& cluster) {
+  return std::make_unique<KafkaAdmin>(cluster);
+}
+
+}  // namespace weir::log::kafka

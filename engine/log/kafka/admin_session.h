@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/log/kafka/client.h"
+
+namespace weir::log::kafka {
+
+/// Admin requests on one handle, each made once. Retrying is up to the caller.
+class AdminSession {
+ public:
+  /// If a transaction holds one of the offsets, `unstable` names it and the rest mean nothing.
+  struct Committed {
+    Checkpoints offsets{};
+    std::optional<TopicPartition> unstable{};
+  };
+
+  explicit AdminSession(const Cluster& cluster) : client_(cluster, Role::kAdmin) {}
+
+  Outcome<> start_call(const Deadline& deadline);
+
+  Outcome<std::vector<TopicInfo>> topics();
+  /// Whether the broker that answers now knows this topic, or did when last asked.
+  Outcome<bool> knows(const TopicPartition& place);
+  Outcome<> create(const TopicSpec& topic);
+  Outcome<Properties> settings(const std::string& topic);
+  Outcome<std::vector<Watermarks>> watermarks(std::span<const TopicPartition> of);
+  Outcome<> delete_before(const std::map<TopicPartition, NextOffset>& starts);
+  Outcome<Committed> committed(std::span<const TopicPartition> of);
+
+ private:
+  template <class Send>
+  Outcome<EventPtr> request(std::string_view doing, Send send);
+  Outcome<> require(const TopicPartition& place);
+  Outcome<std::map<TopicPartition, NextOffset>> list_offsets(std::span<const TopicPartition> of,
+                                                             std::int64_t which);
+
+  Client client_;
+  Deadline deadline_{Duration::zero()};
+  std::map<std::string, std::int32_t> partitions_;
+};
+
+}  // namespace weir::log::kafka
