@@ -11,74 +11,6 @@
 #include "state/write_buffer.h"
 
 namespace weir::state {
-namespace {
-
-/// Narrows a range to what its scan has yet to reach after `key`.
-void move_past(KeyRange& range, Bytes key) {
-  if (range.descending) {
-    range.until = key;
-  } else {
-    range.from.assign(key).push_back('\0');
-  }
-}
-
-/// The committed keys of a range that no buffered write hides. It learns and uses the gaps.
-class UnwrittenKeys {
- public:
-  UnwrittenKeys(Copy& copy, WriteBuffer& buffer, Gaps& gaps, KeyRange range)
-      : copy_(copy), buffer_(buffer), gaps_(gaps), rest_(std::move(range)) {
-    seek();
-  }
-
-  bool valid() const { return cursor_ && cursor_->valid(); }
-  Bytes key() const { return cursor_->key(); }
-  Bytes value() const { return cursor_->value(); }
-
-  void next() {
-    move_past(rest_, key());
-    seek();
-  }
-
- private:
-  /// Stepping over fewer keys than this is about as quick as opening a cursor beyond them.
-  static constexpr std::size_t kWorthRemembering = 16;
-
-  void seek() {
-    std::size_t deleted_before = 0;
-    const std::optional<KeyRange> beyond_gap = gaps_.skip(rest_);
-    if (cursor_ && !beyond_gap) {
-      deleted_before = cursor_->deleted_keys_passed();
-      cursor_->next();
-    } else {
-      const KeyRange& range = beyond_gap ? *beyond_gap : rest_;
-      cursor_ = is_empty(range) ? nullptr : copy_.scan(range);
-      if (!cursor_) return;
-    }
-
-    std::size_t passed = 0;
-    for (; cursor_->valid(); cursor_->next(), ++passed) {
-      WriteBuffer::Entry* entry = buffer_.find(key());
-      if (entry == nullptr) break;
-      entry->committed = true;
-    }
-    passed += cursor_->deleted_keys_passed() - deleted_before;
-    if (passed >= (beyond_gap ? 1 : kWorthRemembering)) gaps_.add(stretch_crossed());
-  }
-
-  KeyRange stretch_crossed() const {
-    if (!valid()) return rest_;
-    if (rest_.descending) return {.from = std::string(key()) + '\0', .until = rest_.until};
-    return {.from = rest_.from, .until = std::string(key())};
-  }
-
-  Copy& copy_;
-  WriteBuffer& buffer_;
-  Gaps& gaps_;
-  KeyRange rest_;
-  std::unique_ptr<Disk::Cursor> cursor_;
-};
-
-}  // namespace
 
 BufferedStore::BufferedStore(std::unique_ptr<Copy> copy, std::size_t max_entry_bytes)
     : copy_(std::move(copy)),
@@ -131,31 +63,34 @@ void BufferedStore::scan(const KeyRange& range, Visitor visit) {
   if (is_empty(range)) return;
   notice_outside_writes();
   KeyRange rest = range;
-  UnwrittenKeys committed(*copy_, *buffer_, gaps_, rest);
+  CommittedScan committed(*copy_, *buffer_, scans_, rest);
   // No iterator into the buffer is held across a visit, so the visitor is free to write.
   const WriteBuffer::Entry* written = buffer_->first_in(rest);
   while (written != nullptr || committed.valid()) {
     if (written != nullptr &&
         (!committed.valid() || (written->key < committed.key()) != rest.descending)) {
-      if (!visit(written->key, written->value)) return;
+      if (!visit(written->key, written->value)) break;
       move_past(rest, written->key);
       written = buffer_->first_in(rest);
     } else {
       note_read(committed.key(), true);
-      if (!visit(committed.key(), committed.value())) return;
+      if (!visit(committed.key(), committed.value())) break;
       committed.next();
     }
   }
+  // A cursor pins RocksDB's memtables, so it is kept only when a commit is sure to come and end it.
+  if (has_writes()) committed.park();
 }
 
 void BufferedStore::set_savepoint() { buffer_->set_savepoint(); }
 
 void BufferedStore::roll_back_to_savepoint() {
   const std::vector<std::string> uncovered = buffer_->roll_back();
-  if (gaps_.empty()) return;
+  scans_.parked.reset();
+  if (scans_.gaps.empty()) return;
   std::vector<Bytes> keys(uncovered.begin(), uncovered.end());
   std::sort(keys.begin(), keys.end());
-  gaps_.exclude(keys);
+  scans_.gaps.exclude(keys);
 }
 
 std::size_t BufferedStore::buffered_bytes() const { return buffer_->bytes(); }
@@ -163,18 +98,20 @@ std::size_t BufferedStore::buffered_bytes() const { return buffer_->bytes(); }
 bool BufferedStore::has_writes() const { return buffer_->change_count() > 0; }
 
 void BufferedStore::for_each_write(detail::FunctionRef<void(const Write&)> visit) {
+  scans_.parked.reset();
   for (const WriteBuffer::Entry* entry : buffer_->changes()) visit({entry->key, entry->read()});
 }
 
 void BufferedStore::clear_writes() {
+  scans_.parked.reset();
   const bool applied = copy_->revision() == known_revision_ + buffer_->change_count();
-  if (!applied) gaps_.clear();
-  if (!gaps_.empty() && has_writes()) {
+  if (!applied) scans_.gaps.clear();
+  if (!scans_.gaps.empty() && has_writes()) {
     std::vector<Bytes> keys;
     for (const WriteBuffer::Entry* entry : buffer_->changes()) {
       if (!entry->erased) keys.emplace_back(entry->key);
     }
-    gaps_.exclude(keys);
+    scans_.gaps.exclude(keys);
   }
   known_revision_ = copy_->revision();
   last_found_.reset();
@@ -184,7 +121,7 @@ void BufferedStore::clear_writes() {
 void BufferedStore::notice_outside_writes() {
   if (known_revision_ == copy_->revision()) return;
   known_revision_ = copy_->revision();
-  gaps_.clear();
+  scans_ = {};
   last_found_.reset();
 }
 

@@ -9,13 +9,11 @@
 #include <weir/detail/function_ref.h>
 #include <weir/store.h>
 
+#include "state/committed_scan.h"
 #include "state/disk.h"
-#include "state/gaps.h"
 #include "state/local_state.h"
 
 namespace weir::state {
-
-class WriteBuffer;
 
 /// The store that operators see: the open transaction's writes, in memory and coalesced by key,
 /// over a committed copy. Destroying it discards them.
@@ -58,7 +56,7 @@ class BufferedStore final : public Store {
   std::unique_ptr<WriteBuffer> buffer_;
 
   std::uint64_t known_revision_;  ///< Of the copy, as the members below describe it.
-  Gaps gaps_;
+  ScanMemory scans_;
   std::string last_key_;
   std::string last_value_;
   std::optional<bool> last_found_;

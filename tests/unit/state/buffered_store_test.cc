@@ -49,12 +49,14 @@ class MeteredDisk final : public Disk {
 
   bool get(Bytes key, std::string& value) override { return disk_.get(key, value); }
   std::unique_ptr<Cursor> scan(const KeyRange& range) override {
+    ++cursors_opened;
     return std::make_unique<MeteredCursor>(disk_.scan(range), keys_passed);
   }
   std::unique_ptr<Batch> batch() override { return disk_.batch(); }
   void flush() override { disk_.flush(); }
 
   std::size_t keys_passed = 0;
+  std::size_t cursors_opened = 0;
 
  private:
   class MeteredCursor final : public Cursor {
@@ -167,6 +169,32 @@ TEST_P(Buffered, AQueueCostsAFewStepsForEachItemHoweverManyWereErased) {
   }
 }
 
+TEST_P(Buffered, AQueueOpensFewCursorsWhetherItsHeadIsOnDiskOrNot) {
+  put_numbered(500);
+  commit();
+  for (std::size_t i = 0; i < 1000; ++i) {
+    store_.put(numbered(500 + i), "v");
+    store_.scan({}, [&](Bytes key, Bytes) {
+      EXPECT_EQ(key, numbered(i));
+      store_.erase(key);
+      return false;
+    });
+  }
+  EXPECT_LT(metered_.cursors_opened, 30U);
+}
+
+TEST_P(Buffered, ScansStayRightWhenThereAreTooManyGapsToRemember) {
+  for (int round = 0; round < 2; ++round) {
+    for (std::size_t i = 0; i < 600; ++i) {
+      const std::string key = numbered(i) + "/item";
+      ASSERT_EQ(scan(store_, KeyRange::with_prefix(numbered(i) + "/")).size(),
+                round == 0 ? 0U : 1U);
+      if (round == 0) store_.put(key, "v");
+    }
+    commit();
+  }
+}
+
 TEST_P(Buffered, TombstonesOnDiskAreCrossedOnce) {
   constexpr std::size_t kItems = 1000;
   put_numbered(kItems);
@@ -213,7 +241,8 @@ class ModelRun {
     if (roll < 25) return write(key());
     if (roll < 33) return write_run();
     if (roll < 48) return read(key());
-    if (roll < 76) return check_scan(range(), 2);
+    if (roll < 64) return check_scan(last_range_ = range(), 2);
+    if (roll < 76) return resume_scan();
     if (roll < 85) return set_savepoint();
     if (roll < 90) return roll_back();
     if (roll < 97) return commit();
@@ -289,6 +318,13 @@ class ModelRun {
       return visited.size() < limit;
     });
     EXPECT_EQ(visited, expected);
+    if (!visited.empty()) last_visited_ = visited.back().first;
+  }
+
+  /// As a queue's reader does: the same range again, or what is left of it.
+  void resume_scan() {
+    if (below(2) == 0) move_past(last_range_, last_visited_);
+    check_scan(last_range_, 2);
   }
 
   void set_savepoint() {
@@ -343,6 +379,8 @@ class ModelRun {
   std::mt19937 random_;
   std::unique_ptr<LocalState> state_;
   std::optional<BufferedStore> store_;
+  KeyRange last_range_;
+  std::string last_visited_;
   Model model_;
   Model saved_;
   std::vector<Model> commits_;
