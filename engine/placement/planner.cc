@@ -120,9 +120,9 @@ class Mover {
       }
     }
     // Tasks with no owner choose first, then whichever has least to catch up, then the largest.
-    std::ranges::stable_sort(offers, {}, [](const Offer& offer) {
+    std::ranges::sort(offers, {}, [](const Offer& offer) {
       return std::tuple(offer.task->owner.has_value(), offer.task->size() - offer.copy.offsets,
-                        -offer.copy.offsets);
+                        -offer.copy.offsets, offer.task, offer.copy.member);
     });
     for (const auto& [task, copy] : offers) {
       if (may_move(*task) && room_[copy.member] > 0) move(*task, copy.member);
@@ -133,7 +133,7 @@ class Mover {
   void move_the_rest() {
     std::vector<Task*> smallest_first;
     for (Task& task : tasks_) smallest_first.push_back(&task);
-    std::ranges::stable_sort(smallest_first, {}, &Task::size);
+    std::ranges::sort(smallest_first, {}, [](Task* task) { return std::pair(task->size(), task); });
     for (Task* task : smallest_first) {
       if (!may_move(*task)) continue;
       move(*task, static_cast<std::size_t>(std::ranges::max_element(room_) - room_.begin()));

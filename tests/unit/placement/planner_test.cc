@@ -218,8 +218,8 @@ TEST(Planner, GivenTheChoiceAStatelessTaskMoves) {
 }
 
 TEST(Planner, PlacesFiveThousandTasksOnTwoHundredMembersInOneRecord) {
-  std::vector<Profile::Stage> stages;
-  for (int s = 0; s < 20; ++s) stages.push_back({"stage" + std::to_string(s), 250, s % 2 == 0});
+  std::vector<Profile::Stage> stages(20);
+  for (int s = 0; s < 20; ++s) stages[s] = {"stage" + std::to_string(s), 250, s % 2 == 0};
   Reports reports(199, member(stages, 8));
   Plan plan{.owners = place_tasks(reports)};
   reports = after(reports, plan.owners);
