@@ -46,6 +46,7 @@ class Coordinator::Session {
  private:
   /// A client that failed is not replaced at once, or an outage would become a busy loop.
   static constexpr Duration kPause{100};
+  static constexpr Duration kBetweenWarnings{5000};
 
   // The reader has its place before the member joins, so it misses no record of any generation
   // that the member is in. If it loses its place, the member must leave and join again.
@@ -156,7 +157,10 @@ class Coordinator::Session {
 
   Status endure(const log::Failure& failure, Instant& resumes) {
     if (failure.fault == log::Fault::kPermanent) return Error{failure.message};
-    say(LogLevel::kWarning, fmt::format("placement will try again: {}", failure.message));
+    if (!paused(warnings_resume_)) {
+      say(LogLevel::kWarning, fmt::format("placement will try again: {}", failure.message));
+      warnings_resume_ = clock_.instant() + kBetweenWarnings;
+    }
     resumes = clock_.instant() + kPause;
     return {};
   }
@@ -184,6 +188,7 @@ class Coordinator::Session {
   Instant member_resumes_ = Instant::min();
   Instant reader_resumes_ = Instant::min();
   Instant writer_resumes_ = Instant::min();
+  Instant warnings_resume_ = Instant::min();
   bool progressed_ = false;
 };
 
