@@ -27,8 +27,10 @@ enum ApiKey : std::int16_t {
 LogLevel level_of(int syslog_level) {
   // librdkafka retries whatever it logs. What it gives up on comes back from a call.
   if (syslog_level <= 4) return LogLevel::kWarning;
-  return syslog_level == 5 ? LogLevel::kInfo : LogLevel::kDebug;
+  return syslog_level <= 6 ? LogLevel::kInfo : LogLevel::kDebug;
 }
+
+PropertyList::value_type no_brokers() { return {"bootstrap.servers", ""}; }
 
 bool is_silence(Code code) {
   return code == RD_KAFKA_RESP_ERR__TRANSPORT || code == RD_KAFKA_RESP_ERR__TIMED_OUT ||
@@ -52,6 +54,9 @@ class Client::Watch {
     rd_kafka_conf_set_opaque(conf, this);
     rd_kafka_conf_set_log_cb(conf, on_log);
     rd_kafka_conf_set_error_cb(conf, on_error);
+  }
+
+  void intercept_requests(rd_kafka_conf_t* conf) {
     rd_kafka_conf_interceptor_add_on_new(conf, "weir", on_new, this);
   }
 
@@ -157,6 +162,8 @@ Status Client::create(Role role, const PropertyList& extra, const Customise& cus
     if (name == "sasl.password") sasl_password_ = value;
   }
   watch_->attach_to(conf.get());
+  const bool connects = std::ranges::count(extra, no_brokers()) == 0;
+  if (connects) watch_->intercept_requests(conf.get());
   if (customise) customise(conf.get());
 
   const bool produces = role == Role::kProducer || role == Role::kTransactionalProducer;
@@ -164,13 +171,14 @@ Status Client::create(Role role, const PropertyList& extra, const Customise& cus
   handle_ = rd_kafka_new(produces ? RD_KAFKA_PRODUCER : RD_KAFKA_CONSUMER, given, error.data(),
                          error.size());
   if (handle_ != nullptr) return {};
-  conf.reset(given);  // Only a success takes it.
+  // A failure leaves it to us, but may have freed its interceptors. Then it can only be leaked.
+  if (!connects) conf.reset(given);
   return Error{fmt::format("librdkafka cannot make a client ({}): check the Kafka properties",
                            error.data())};
 }
 
 Status Client::try_out(const Cluster& cluster, Role role) {
-  PropertyList extra{{"bootstrap.servers", ""}};
+  PropertyList extra{no_brokers()};
   if (role == Role::kTransactionalProducer) extra.emplace_back("transactional.id", "unused");
   const Client client{cluster, role, extra};
   if (client.get() == nullptr) return Error{client.stillbirth_};

@@ -71,7 +71,8 @@ std::string_view remedy_for_silence(std::string_view reason) {
     return "check sasl.username and sasl.password; SCRAM on Kafka 4 needs librdkafka 2.6.1";
   }
   if (says("authentication error") || says("mechanism handshake")) {
-    return "check the properties sasl.mechanism, sasl.username and sasl.password";
+    return "check the properties security.protocol, sasl.mechanism, sasl.username and "
+           "sasl.password";
   }
   if (says("certificate")) return "point the property ssl.ca.location at the broker's CA";
   if (says("SSL") || says("SASL") || says("Disconnected")) {

@@ -60,55 +60,59 @@ std::optional<NextOffset> TappedFeed::known_end() const {
 
 const Message* TappedFeed::fetch() {
   while (!failure_) {
-    MessagePtr next = tap_->next(budget_ / record_weight_);
-    if (!next) {
+    EventPtr event = tap_->next(budget_ / record_weight_);
+    if (!event) {
       on_dry();
       break;
     }
     tap_has_spoken_ = true;
-    if (next->err != kNoError) {
-      on_error(*next);
-    } else if (next->offset >= position_.value) {  // Some versions repeat after a leader change.
-      return accept(std::move(next));
+    if (const rd_kafka_message_t* record = rd_kafka_event_message_next(event.get())) {
+      // Some versions repeat records after a change of leader.
+      if (record->offset < position_.value || !accept(*record)) continue;
+      head_ = std::move(event);
+      return &message_;
     }
+    if (rd_kafka_event_type(event.get()) == RD_KAFKA_EVENT_ERROR) on_error(event.get());
   }
   return nullptr;
 }
 
-const Message* TappedFeed::accept(MessagePtr record) {
+bool TappedFeed::accept(const rd_kafka_message_t& record) {
   at_end_ = false;
-  if (const Code code = read_headers(*record, headers_); code != kNoError) {
+  if (const Code code = record.err == kNoError ? read_headers(record, headers_) : record.err;
+      code != kNoError) {
     failure_ = client_->failure(
         Fault::kPermanent,
-        "read the headers at offset " + std::to_string(record->offset) + " of " + name_of(source_),
-        code);
-    return nullptr;
+        "read offset " + std::to_string(record.offset) + " of " + name_of(source_), code);
+    return false;
   }
-  message_.offset = {record->offset};
-  message_.record.key = view_of(record->key, record->key_len);
-  message_.record.value = view_of(record->payload, record->len);
-  message_.record.time = Timestamp{Duration{rd_kafka_message_timestamp(record.get(), nullptr)}};
+  message_.offset = {record.offset};
+  message_.record.key = view_of(record.key, record.key_len);
+  message_.record.value = view_of(record.payload, record.len);
+  message_.record.time = Timestamp{Duration{rd_kafka_message_timestamp(&record, nullptr)}};
   message_.record.headers = headers_;
 
-  const std::size_t weight = kRecordOverhead + record->key_len + record->len;
+  const std::size_t weight = kRecordOverhead + record.key_len + record.len;
   record_weight_ = ((15 * record_weight_) + weight) / 16;
   traffic_ += weight;
-  head_ = std::move(record);
-  return &message_;
+  return true;
 }
 
-void TappedFeed::on_error(const rd_kafka_message_t& error) {
-  at_end_ = error.err == RD_KAFKA_RESP_ERR__PARTITION_EOF;
+void TappedFeed::on_error(rd_kafka_event_t* error) {
+  const Code code = rd_kafka_event_error(error);
+  at_end_ = code == RD_KAFKA_RESP_ERR__PARTITION_EOF;
   if (at_end_) {
-    position_ = std::max(position_, NextOffset{error.offset});
-  } else if (error.err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) {
+    const Owned<rd_kafka_topic_partition_t, rd_kafka_topic_partition_destroy> end{
+        rd_kafka_event_topic_partition(error)};
+    position_ = std::max(position_, NextOffset{end->offset});
+  } else if (code == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) {
     failure_ = out_of_range(source_, position_);
-  } else if (error.err == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) {
+  } else if (code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) {
     failure_ = no_such_partition(source_);
   } else {
     // librdkafka skips a batch that it cannot read, so no error is safe to read past.
-    failure_ = client_->failure(Fault::kClientDead, "read " + name_of(source_), error.err,
-                                rd_kafka_message_errstr(&error));
+    failure_ = client_->failure(Fault::kClientDead, "read " + name_of(source_), code,
+                                rd_kafka_event_error_string(error));
   }
 }
 

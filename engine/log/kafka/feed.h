@@ -36,14 +36,14 @@ class TappedFeed : public Feed {
 
  private:
   const Message* fetch();
-  const Message* accept(MessagePtr record);
-  void on_error(const rd_kafka_message_t& error);
+  bool accept(const rd_kafka_message_t& record);
+  void on_error(rd_kafka_event_t* error);
   void on_dry();
 
   TopicPartition source_;
   const Client* client_ = nullptr;
   std::unique_ptr<Tap> tap_;
-  MessagePtr head_;
+  EventPtr head_;
   Message message_{};
   std::vector<Header> headers_;
 

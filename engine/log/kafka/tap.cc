@@ -24,7 +24,7 @@ Tap::~Tap() {
   if (!started_) return;
   const ErrorPtr ignored{rd_kafka_incremental_unassign(client_.get(), partition_.get())};
   // What was fetched is outdated now, and librdkafka frees it only as the queue is read.
-  while (MessagePtr{rd_kafka_consume_queue(fetched_.get(), 0)}) {
+  while (EventPtr{rd_kafka_queue_poll(fetched_.get(), 0)}) {
   }
 }
 
@@ -40,15 +40,16 @@ Outcome<> Tap::start(NextOffset from) {
   return {};
 }
 
-MessagePtr Tap::next(std::size_t allowance) {
+// Only as events do all of a partition's errors come out of its queue.
+EventPtr Tap::next(std::size_t allowance) {
   while (true) {
     if (has_set_aside_) {
-      if (MessagePtr message{rd_kafka_consume_queue(set_aside_.get(), 0)}) return message;
+      if (EventPtr event{rd_kafka_queue_poll(set_aside_.get(), 0)}) return event;
       has_set_aside_ = false;
     }
     if (surplus_ > 0) {
       --surplus_;
-      if (MessagePtr message{rd_kafka_consume_queue(fetched_.get(), 0)}) return message;
+      if (EventPtr event{rd_kafka_queue_poll(fetched_.get(), 0)}) return event;
       surplus_ = 0;
     }
     news_.store(false);  // Before looking, so that an arrival just afterwards is not missed.

@@ -25,7 +25,7 @@ class Tap {
   bool has_news() const { return news_.load(std::memory_order_acquire); }
   /// The next record, EOF or error, if any. At most `allowance` records are held in addition to
   /// one fetch.
-  MessagePtr next(std::size_t allowance);
+  EventPtr next(std::size_t allowance);
 
   /// Just past the last record or transaction marker that next() has come to.
   std::optional<NextOffset> position() const;
