@@ -1,0 +1,33 @@
+# What users link: weir::weir, and weir::testing in their tests.
+
+weir_library(weir
+  SOURCES
+    app/application.cc
+    app/capture.cc
+    app/console_log.cc
+    app/invocation.cc
+    app/rehearsal.cc
+    app/run.cc
+    app/setup.cc
+    app/state_directory.cc
+    app/stop_signals.cc
+    app/tail.cc
+    dsl/graph.cc
+    dsl/wiring.cc
+  LINKS
+    weir_engine
+    weir_log
+    weir_operators
+    weir_rows
+    weir_state
+    Boost::iostreams
+    Boost::json
+    CLI11::CLI11
+    fmt::fmt
+    spdlog::spdlog
+    Threads::Threads)
+add_library(weir::weir ALIAS weir)
+
+weir_library(weir_testing SOURCES testing/driver.cc LINKS weir_engine weir_log weir_state)
+target_link_libraries(weir_testing PUBLIC weir)
+add_library(weir::testing ALIAS weir_testing)

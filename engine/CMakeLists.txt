@@ -1,2 +1,31 @@
 add_subdirectory(log)
 add_subdirectory(placement)
+
+weir_proto(weir_engine_formats formats.proto)
+
+weir_library(weir_engine
+  SOURCES
+    deploy/catalog.cc
+    deploy/layout.cc
+    deploy/manifest.cc
+    deploy/provision.cc
+    dispatcher.cc
+    executor/stepper.cc
+    executor/threads.cc
+    housekeeper.cc
+    instance.cc
+    restore/job.cc
+    restore/replay.cc
+    restore/restorer.cc
+    task/bad_records.cc
+    task/input_note.cc
+    task/inputs.cc
+    task/outputs.cc
+    task/repartition.cc
+    task/step.cc
+    task/task.cc
+    task/timers.cc
+    worker/transactor.cc
+    worker/worker.cc
+  LINKS weir_engine_formats weir_log weir_placement weir_state absl::strings Boost::headers fmt::fmt
+        Threads::Threads)

@@ -1,6 +1,7 @@
 weir_library(weir_log
   SOURCES
     failures.cc
+    overlay.cc
     partitioner.cc
     embedded/admin.cc
     embedded/cluster.cc

@@ -23,6 +23,10 @@ class Application {
 
   Progress progress() const;
 
+  /// Whether the application, on all its instances, has committed everything that its inputs now
+  /// hold, and this instance has no work left. It asks the broker.
+  bool caught_up() const;
+
   /// Asks it to commit, hand over its tasks and stop. Returns at once.
   void request_stop();
 

@@ -57,6 +57,7 @@ struct OperatorSpec {
   /// the application's prefix. Context::output takes the same name.
   std::vector<std::string> own_topics{};
 
+  bool forgetful = false;        ///< Its members carry nothing from one call to the next.
   bool changes_key = false;      ///< Its output may not be partitioned by its key.
   bool groups_by_key = false;    ///< Its input must be.
   bool starts_timeline = false;  ///< It calls Context::advance_frontier.
@@ -77,6 +78,13 @@ struct RepartitionSpec {
 struct Node {
   std::variant<SourceSpec, OperatorSpec, RepartitionSpec> spec;
   Where where;
+
+  std::span<const Edge> inputs() const {
+    if (const auto* step = std::get_if<OperatorSpec>(&spec)) return step->inputs;
+    if (const auto* repartition = std::get_if<RepartitionSpec>(&spec))
+      return {&repartition->input, 1};
+    return {};
+  }
 };
 
 /// A graph that has passed every check. It is immutable, cheap to copy and safe to share.
@@ -87,11 +95,19 @@ class Topology {
   struct Stage {
     std::string name;  ///< That of its first source or repartition, in alphabetical order.
     std::vector<std::size_t> nodes;
+    std::vector<std::string> stores;
     bool gathers = false;
+  };
+
+  /// What follows from a node's place in the graph.
+  struct Placing {
+    std::size_t stage = 0;
+    bool carries_frontier = false;  ///< A timeline reaches it, and it or a later step wants that.
   };
 
   std::span<const Node> nodes() const { return data_->nodes; }
   std::span<const Stage> stages() const { return data_->stages; }
+  const Placing& placing(std::size_t node) const { return data_->placings[node]; }
 
  private:
   friend class Graph;
@@ -99,6 +115,7 @@ class Topology {
   struct Data {
     std::vector<Node> nodes;
     std::vector<Stage> stages;
+    std::vector<Placing> placings;
   };
 
   explicit Topology(std::shared_ptr<const Data> data) : data_(std::move(data)) {}

@@ -109,6 +109,8 @@ class Context {
   /// The operator is resumed once the task has processed everything before those ends.
   virtual EndSample sample_input_ends() = 0;
   virtual bool has_read_to(EndSample sample) const = 0;
+  /// The ends of `inputs()` at that sample or a later one. Empty until the broker has answered.
+  virtual std::span<const NextOffset> sampled_ends(EndSample sample) const = 0;
 
   /// Counts a record that the operator drops by definition, under a reason such as "duplicate".
   virtual void count_drop(std::string_view reason) = 0;

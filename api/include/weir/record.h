@@ -60,4 +60,12 @@ Record<K, V> assume_types(const AnyRecord& record) {
   return record.with(static_cast<const K*>(record.key), static_cast<const V*>(record.value));
 }
 
+/// A RawRecord's key or value as a Record<Bytes, Bytes> holds it.
+inline const Bytes* pointer_to(const NullableBytes& bytes) { return bytes ? &*bytes : nullptr; }
+
+inline RawRecord to_raw(const Record<Bytes, Bytes>& record) {
+  const auto copy = [](const Bytes* bytes) { return bytes ? NullableBytes(*bytes) : std::nullopt; };
+  return {copy(record.key), copy(record.value), record.time, record.headers};
+}
+
 }  // namespace weir

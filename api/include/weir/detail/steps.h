@@ -25,8 +25,8 @@ struct Encoders {
 
 OperatorSpec step_operator(std::string label, Step step);
 OperatorSpec encode_operator(std::string label, Encoders encoders);
-OperatorSpec sink_operator(std::string topic);
-OperatorSpec count_operator(std::string store, ErasedEncoder key);
+OperatorSpec sink_operator(const std::string& topic);
+OperatorSpec count_operator(const std::string& store, ErasedEncoder key);
 
 /// Null for a type with no codec.
 template <class T>

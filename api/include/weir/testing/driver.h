@@ -27,7 +27,8 @@ struct DriverOptions {
   /// If not zero, the application crashes and restarts by itself, once in about this many steps,
   /// at points that the seed picks: between steps, and between the parts of a commit.
   std::int32_t steps_between_crashes = 0;
-  /// Its id, brokers, state directory and log level are not used.
+  /// Its brokers and state directory are not used, it logs only to a `log` of yours, and its id is
+  /// "test", so dead letters go to `weir.test.dead-letters`.
   Config config{};
 };
 
@@ -51,7 +52,7 @@ struct Written {
 /// A mistake in the test itself, such as a topology that does not build, throws std::runtime_error.
 class TestDriver {
  public:
-  explicit TestDriver(const Result<Topology>& topology, DriverOptions options = {});
+  explicit TestDriver(const Result<Topology>& topology, const DriverOptions& options = {});
   ~TestDriver();
 
   /// Creates a topic with a partition count of its own, or grows it.

@@ -1,0 +1,114 @@
+#include "api/app/setup.h"
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "api/app/console_log.h"
+#include "engine/log/kafka.h"
+
+namespace weir::app {
+namespace {
+
+constexpr std::size_t kMiB = std::size_t{1} << 20U;
+constexpr std::size_t kLongestAppId = 100;
+constexpr std::int32_t kMostWorkers = 256;
+constexpr std::size_t kLeastMemoryPerWorker = 16 * kMiB;
+constexpr std::int32_t kMostInstances = 1'000;
+
+Status check(const Config& config) {
+  if (!is_legal_topic(config.app_id) || config.app_id.size() > kLongestAppId) {
+    return Error{fmt::format(
+        "'{}' cannot be the application id; use 1 to {} letters, digits, '.', '_' and '-'",
+        config.app_id, kLongestAppId)};
+  }
+  if (config.workers < 1 || config.workers > kMostWorkers) {
+    return Error{
+        fmt::format("{} workers are asked for; ask for 1 to {}", config.workers, kMostWorkers)};
+  }
+  const std::size_t least = kLeastMemoryPerWorker * static_cast<std::size_t>(config.workers);
+  if (config.memory_budget < least) {
+    return Error{fmt::format("a memory budget of {} bytes is too small; allow at least {} MiB",
+                             config.memory_budget, least / kMiB)};
+  }
+  if (config.commit_interval < Duration{1} ||
+      config.commit_interval * 2 > config.transaction_timeout) {
+    return Error{fmt::format(
+        "the commit interval is {} ms; make it at least 1 ms, and at most half the transaction "
+        "timeout of {} ms",
+        config.commit_interval.count(), config.transaction_timeout.count())};
+  }
+  if (config.max_instances < 1 || config.max_instances > kMostInstances) {
+    return Error{
+        fmt::format("max_instances is {}; make it 1 to {}", config.max_instances, kMostInstances)};
+  }
+  if (!config.dead_letter_topic.empty() && !is_legal_topic(config.dead_letter_topic)) {
+    return Error{
+        fmt::format("'{}' cannot name the dead-letter topic; use only letters, digits, '.', "
+                    "'_' and '-'",
+                    config.dead_letter_topic)};
+  }
+  return {};
+}
+
+log::KafkaOptions kafka_options(const Config& config) {
+  const engine::MemoryShares memory(config);
+  return {.brokers = config.brokers,
+          .group = engine::Names(config.app_id).group(),
+          .properties = config.kafka,
+          .session_timeout = config.session_timeout,
+          .transaction_timeout = config.transaction_timeout,
+          .fetch_bytes = memory.fetch,
+          .send_bytes = memory.send,
+          .replication_factor = config.replication_factor,
+          .log = config.log};
+}
+
+/// Makes an attempt until it works, fails for good, or runs out of time.
+template <class T>
+Result<T> persevere(Duration timeout, detail::FunctionRef<log::Outcome<T>()> attempt) {
+  const engine::SystemClock clock;
+  const engine::Instant deadline = clock.instant() + timeout;
+  for (;;) {
+    log::Outcome<T> outcome = attempt();
+    if (outcome) return *std::move(outcome);
+    std::this_thread::sleep_for(Duration{200});
+    if (outcome.error().fault == log::Fault::kPermanent || clock.instant() >= deadline) {
+      return Error{outcome.error().message};
+    }
+  }
+}
+
+}  // namespace
+
+Result<Config> complete(Config config) {
+  if (Status valid = check(config); !valid) return valid.error();
+  if (!config.log) config.log = console_log(config.app_id, config.log_level);
+  return config;
+}
+
+Result<std::unique_ptr<log::Log>> open_kafka(const Config& config) {
+  return log::open_kafka(kafka_options(config));
+}
+
+Result<std::vector<TopicInfo>> list_topics(const Config& config) {
+  if (config.brokers.empty()) return Error{"no brokers are given; name one, as in localhost:9092"};
+  log::KafkaOptions options = kafka_options(config);
+  options.deadline = std::clamp(config.connect_timeout, Duration{100}, options.deadline);
+  const Result<std::unique_ptr<log::Log>> log = log::open_kafka(std::move(options));
+  if (!log) return log.error();
+  return persevere<std::vector<TopicInfo>>(config.connect_timeout,
+                                           [&] { return (*log)->admin()->topics(); });
+}
+
+Result<std::unique_ptr<engine::Instance>> open_instance(const Topology& topology,
+                                                        const engine::Settings& settings,
+                                                        engine::Ports ports) {
+  return persevere<std::unique_ptr<engine::Instance>>(settings.config.connect_timeout * 3, [&] {
+    return engine::Instance::open(topology, settings, ports);
+  });
+}
+
+}  // namespace weir::app

@@ -1,0 +1,54 @@
+#include "engine/executor/stepper.h"
+
+#include <algorithm>
+
+namespace weir::engine {
+
+Stepper::Stepper(Instance& instance, std::int32_t steps_per_commit)
+    : instance_(instance), actors_(instance.workers()), steps_per_commit_(steps_per_commit) {
+  for (Actor* helper : instance.helpers()) actors_.push_back(helper);
+}
+
+Result<bool> Stepper::step_each() {
+  bool busy = false;
+  for (Actor* actor : actors_) {
+    const Result<bool> stepped = catching_fatal([&] { return actor->step(); });
+    if (!stepped) return stepped;
+    busy |= *stepped;
+  }
+  return busy;
+}
+
+Result<Pace> Stepper::step() {
+  if (++steps_ % steps_per_commit_ == 0) instance_.commit_soon();
+  Result<bool> busy = step_each();
+  if (busy && !*busy && !instance_.settled()) {
+    instance_.commit_soon();
+    busy = step_each();
+  }
+  if (!busy) return busy.error();
+  if (*busy) return Pace::kBusy;
+  return instance_.settled() ? Pace::kSettled : Pace::kWaiting;
+}
+
+Status Stepper::finish() {
+  for (Actor* actor : actors_) {
+    if (Status finished = catching_fatal([&] { return actor->finish(); }); !finished)
+      return finished;
+  }
+  return {};
+}
+
+Status drain(VirtualClock& clock, detail::FunctionRef<Result<Instance*>()> settle) {
+  // A timer may set another for ever, and a repeating one fires only once more.
+  constexpr int kMostRounds = 64;
+  for (int round = 0;; ++round) {
+    const Result<Instance*> instance = settle();
+    if (!instance) return instance.error();
+    const std::optional<Timestamp> deadline = (*instance)->last_deadline(round == 0);
+    if (!deadline || round == kMostRounds) return (*instance)->check_drained();
+    clock.advance(std::max(*deadline - clock.now(), Duration::zero()));
+  }
+}
+
+}  // namespace weir::engine

@@ -1,0 +1,139 @@
+#include "engine/instance.h"
+
+#include <algorithm>
+#include <iterator>
+#include <tuple>
+#include <utility>
+
+#include "engine/dispatcher.h"
+#include "engine/housekeeper.h"
+#include "engine/restore/restorer.h"
+#include "engine/services.h"
+#include "engine/worker/worker.h"
+
+namespace weir::engine {
+
+struct Instance::Parts {
+  Parts(Topology graph, Settings chosen, Deployment deployed,
+        std::unique_ptr<state::LocalState> opened, Ports ports)
+      : topology(std::move(graph)),
+        settings(std::move(chosen)),
+        deployment(std::move(deployed)),
+        local_state(std::move(opened)),
+        services{topology,  settings,     deployment,  catalog,
+                 ports.log, *local_state, ports.clock, Logger(settings.config.log)} {
+    const Worker::Hooks hooks{
+        .on_commit = [this](const log::Checkpoints& offsets) { housekeeper.on_commit(offsets); },
+        .on_stale_token = [this](log::Generation stale) { dispatcher.on_stale_token(stale); },
+    };
+    for (std::int32_t index = 0; index < settings.config.workers; ++index) {
+      workers.push_back(std::make_unique<Worker>(
+          services, restorer, settings.names().transactional_id(settings.instance, index), hooks));
+    }
+  }
+
+  void for_each_task(detail::FunctionRef<void(const Task&)> visit) const {
+    for (const auto& worker : workers) worker->for_each_task(visit);
+  }
+
+  Topology topology;
+  Settings settings;
+  Deployment deployment;
+  std::unique_ptr<state::LocalState> local_state;
+  Catalog catalog{topology, settings, deployment.layout};
+  Services services;
+
+  Restorer restorer{services};
+  Housekeeper housekeeper{services};
+  std::vector<std::unique_ptr<Worker>> workers;
+  Dispatcher dispatcher{services, workers, housekeeper};
+
+  std::mutex admin_mutex;
+  AdminClient admin{services.log};
+};
+
+log::Outcome<std::unique_ptr<Instance>> Instance::open(Topology topology, Settings settings,
+                                                       Ports ports) {
+  Result<std::unique_ptr<state::LocalState>> local_state = state::LocalState::open(ports.disk);
+  if (!local_state) return log::Failure{log::Fault::kPermanent, local_state.error().message};
+  log::Outcome<Deployment> deployment = provision(topology, settings, ports.log, ports.clock);
+  if (!deployment) return deployment.error();
+  return std::unique_ptr<Instance>(new Instance(
+      std::make_unique<Parts>(std::move(topology), std::move(settings), *std::move(deployment),
+                              *std::move(local_state), ports)));
+}
+
+Instance::Instance(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
+
+Instance::~Instance() = default;
+
+std::vector<Actor*> Instance::workers() {
+  std::vector<Actor*> actors;
+  for (const auto& worker : parts_->workers) actors.push_back(worker.get());
+  return actors;
+}
+
+std::vector<Actor*> Instance::helpers() {
+  return {&parts_->dispatcher, &parts_->restorer, &parts_->housekeeper};
+}
+
+Progress Instance::progress() const {
+  Progress total{.phase = Phase::kRunning};
+  for (const auto& worker : parts_->workers) {
+    Progress part = worker->progress();
+    total.phase = std::min(total.phase, part.phase);
+    std::ranges::move(part.tasks, std::back_inserter(total.tasks));
+    accumulate(total.counts, part.counts);
+  }
+  std::ranges::sort(total.tasks, {},
+                    [](const TaskProgress& task) { return std::tie(task.stage, task.partition); });
+  return total;
+}
+
+void Instance::commit_soon() {
+  for (const auto& worker : parts_->workers) worker->commit_soon();
+}
+
+bool Instance::settled() const { return std::ranges::all_of(parts_->workers, &Worker::settled); }
+
+// The ends are read last: work that was under way at either earlier look would have moved them.
+bool Instance::caught_up() const {
+  if (!settled()) return false;
+  const std::scoped_lock lock(parts_->admin_mutex);
+  const std::vector<TopicPartition> inputs = parts_->catalog.layout()->input_partitions();
+  const auto offsets = parts_->admin.committed(inputs);
+  if (!offsets || !settled()) return false;
+  const auto extents = parts_->admin.watermarks(inputs);
+  if (!extents) return false;
+
+  return std::ranges::equal(
+      inputs, *extents, [&](const TopicPartition& input, log::Watermarks extent) {
+        const auto committed = offsets->find(input);
+        return (committed == offsets->end() ? extent.start : committed->second.next) == extent.end;
+      });
+}
+
+bool Instance::blocked() const {
+  bool blocked = false;
+  parts_->for_each_task([&](const Task& task) { blocked |= task.blocked(); });
+  return blocked;
+}
+
+std::optional<Timestamp> Instance::last_deadline(bool repeating_too) const {
+  std::optional<Timestamp> last;
+  parts_->for_each_task(
+      [&](const Task& task) { last = std::max(last, task.timers().last_deadline(repeating_too)); });
+  return last;
+}
+
+Status Instance::check_drained() const {
+  std::string unfinished;
+  parts_->for_each_task([&](const Task& task) {
+    const Status drained = task.check_drained();
+    if (!drained) unfinished += (unfinished.empty() ? "" : "\n") + drained.error().message;
+  });
+  if (unfinished.empty()) return {};
+  return Error{unfinished};
+}
+
+}  // namespace weir::engine

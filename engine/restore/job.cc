@@ -1,0 +1,169 @@
+#include "engine/restore/job.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "engine/deploy/manifest.h"
+
+namespace weir::engine {
+namespace {
+
+using log::Failure;
+using log::Fault;
+using log::Outcome;
+
+// A catch-up shorter than this never queues behind other tasks' restores.
+constexpr std::int64_t kBulkOffsets = 10'000;
+
+Result<StartingPoint> starting_point(const TaskInput& input, const log::Checkpoint* committed,
+                                     log::Watermarks extent, bool was_started) {
+  if (committed == nullptr) {
+    if (!was_started) return StartingPoint{input, extent.start, {.first = extent.start}};
+    return Error{
+        "its committed offset is gone, so reading on would repeat output. Kafka forgets a group "
+        "that "
+        "has been idle for offsets.retention.minutes; set the group's offsets by hand, or start "
+        "afresh under a new application id"};
+  }
+  if (committed->next < extent.start) {
+    return Error{fmt::format(
+        "offsets {} to {} were deleted before they were read. To go on without them, reset the "
+        "group's offset to the earliest; and raise the topic's retention",
+        committed->next.value, extent.start.value - 1)};
+  }
+  if (committed->next > extent.end) {
+    return Error{
+        fmt::format("it has been read to offset {} but ends at {}, so it was re-created or "
+                    "truncated; reset the "
+                    "group's offsets, or start afresh under a new application id",
+                    committed->next.value, extent.end.value)};
+  }
+  const Result<std::optional<InputNote>> note = from_metadata(committed->metadata);
+  if (!note) return note.error();
+  return StartingPoint{input, committed->next, note->value_or(InputNote{.first = committed->next})};
+}
+
+}  // namespace
+
+RestoreJob::RestoreJob(const Services& services, RecoveryRequest request)
+    : services_(services), request_(std::move(request)) {
+  for (const TaskInput& input : request_.inputs) inputs_.push_back(input.source);
+}
+
+Outcome<bool> RestoreJob::step(AdminClient& admin, bool may_start_bulk_read,
+                               ConsumerSource consumer) {
+  switch (phase_) {
+    case Phase::kLeasing:
+      if (!lease()) return false;
+      [[fallthrough]];
+    case Phase::kSurveying:
+      phase_ = Phase::kSurveying;
+      if (Outcome<> surveyed = survey(admin); !surveyed) return surveyed.error();
+      phase_ = replays_.empty() ? Phase::kDone : Phase::kReplaying;
+      return true;
+    case Phase::kReplaying:
+      break;
+    case Phase::kDone:
+      return false;
+  }
+
+  Replay& replay = replays_.back();
+  if (!replay.reading() && replay.remaining() >= kBulkOffsets && !may_start_bulk_read) return false;
+  const Outcome<bool> advanced = replay.step(consumer());
+  if (!advanced || replay.remaining() > 0) return advanced;
+
+  replays_.pop_back();
+  if (replays_.empty()) {
+    if (Outcome<> same = check_offsets_unchanged(admin); !same) return same.error();
+    phase_ = Phase::kDone;
+  }
+  return true;
+}
+
+bool RestoreJob::lease() {
+  while (result_.copies.size() < request_.stores.size()) {
+    auto copy = services_.local_state.try_lease(
+        {request_.stores[result_.copies.size()], request_.partition});
+    if (!copy) return false;
+    result_.copies.push_back(std::move(copy));
+  }
+  return true;
+}
+
+Outcome<> RestoreJob::survey(AdminClient& admin) {
+  Outcome<log::Checkpoints> offsets = admin.committed(inputs_);
+  if (!offsets) return offsets.error();
+  offsets_ = *std::move(offsets);
+
+  std::vector<TopicPartition> partitions = inputs_;
+  for (const std::string& store : request_.stores) {
+    partitions.push_back({services_.deployment.changelogs.at(store).topic, request_.partition});
+  }
+  const auto extents = admin.watermarks(partitions);
+  if (!extents) return extents.error();
+  if (Outcome<> found = find_starting_points(admin, *extents); !found) return found;
+
+  for (std::size_t store = 0; store < result_.copies.size(); ++store) {
+    Replay replay(services_, *result_.copies[store], (*extents)[inputs_.size() + store]);
+    if (replay.remaining() > 0) replays_.push_back(std::move(replay));
+  }
+  return {};
+}
+
+Outcome<> RestoreJob::find_starting_points(AdminClient& admin,
+                                           std::span<const log::Watermarks> extents) {
+  std::set<TopicPartition> started;
+  if (offsets_.size() < inputs_.size()) {
+    auto deployed = admin.call([&](log::Admin& client) {
+      return read_deployed(services_.log, client, services_.settings.names());
+    });
+    if (!deployed) return deployed.error();
+    started = std::move(deployed->started);
+  }
+
+  result_.inputs.clear();
+  for (std::size_t input = 0; input < inputs_.size(); ++input) {
+    const auto committed = offsets_.find(inputs_[input]);
+    Result<StartingPoint> point = starting_point(
+        request_.inputs[input], committed == offsets_.end() ? nullptr : &committed->second,
+        extents[input], started.contains(inputs_[input]));
+    if (!point) {
+      // What looks like loss may only be a later owner's progress since the offsets were read.
+      if (Outcome<> same = check_offsets_unchanged(admin); !same) return same;
+      return Failure{Fault::kPermanent,
+                     fmt::format("cannot go on with {} in group {}: {}", describe(inputs_[input]),
+                                 services_.settings.names().group(), point.error().message)};
+    }
+    result_.inputs.push_back(*std::move(point));
+  }
+  return {};
+}
+
+Outcome<> RestoreJob::check_offsets_unchanged(AdminClient& admin) {
+  const Outcome<log::Checkpoints> offsets = admin.committed(inputs_);
+  if (!offsets) return offsets.error();
+  if (*offsets == offsets_) return {};
+  return Failure{Fault::kRetriable, "another instance is committing " + describe(inputs_.front())};
+}
+
+void RestoreJob::start_over() {
+  replays_.clear();
+  if (phase_ == Phase::kReplaying) phase_ = Phase::kSurveying;
+}
+
+bool RestoreJob::reading_in_bulk() const {
+  return !replays_.empty() && replays_.back().reading() &&
+         replays_.back().remaining() >= kBulkOffsets;
+}
+
+std::int64_t RestoreJob::remaining() const {
+  std::int64_t remaining = 0;
+  for (const Replay& replay : replays_) remaining += replay.remaining();
+  return remaining;
+}
+
+Recovered RestoreJob::take_result() { return std::move(result_); }
+
+}  // namespace weir::engine

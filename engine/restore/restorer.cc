@@ -1,0 +1,92 @@
+#include "engine/restore/restorer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/restore/job.h"
+
+namespace weir::engine {
+namespace {
+
+// Each changelog that is being read holds a fetch in memory.
+constexpr std::ptrdiff_t kMostBulkReads = 4;
+
+}  // namespace
+
+std::optional<Recovered> Recovery::take() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(result_, std::nullopt);
+}
+
+Restorer::Restorer(const Services& services) : services_(services), admin_(services.log) {}
+
+Restorer::~Restorer() = default;
+
+std::shared_ptr<Recovery> Restorer::recover(RecoveryRequest request, log::Waker on_done) {
+  auto recovery = std::make_shared<Recovery>(std::move(on_done));
+  {
+    const std::scoped_lock lock(mutex_);
+    inbox_.push_back({recovery, std::make_unique<RestoreJob>(services_, std::move(request))});
+  }
+  bell().ring();
+  return recovery;
+}
+
+Result<bool> Restorer::step() {
+  {
+    const std::scoped_lock lock(mutex_);
+    entries_.splice(entries_.end(), inbox_);
+  }
+  // Before any job runs, because a cancelled one may hold copies that its successor needs.
+  entries_.remove_if([](const Entry& entry) { return entry.recovery.expired(); });
+
+  if (consumer_ && !consumer_->serve()) {
+    for (Entry& entry : entries_) entry.job->start_over();
+    consumer_.reset();
+  }
+
+  bool busy = false;
+  for (Entry& entry : entries_) {
+    const Result<bool> advanced = advance(entry);
+    if (!advanced) return advanced;
+    busy |= *advanced;
+  }
+  return busy;
+}
+
+Result<bool> Restorer::advance(Entry& entry) {
+  if (!entry.backoff.ready(services_.clock.instant())) return false;
+  RestoreJob& job = *entry.job;
+  const auto bulk_reads = std::ranges::count_if(
+      entries_, [](const Entry& each) { return each.job->reading_in_bulk(); });
+  const log::Outcome<bool> advanced =
+      job.step(admin_, bulk_reads < kMostBulkReads, [this]() -> auto& {
+        if (!consumer_)
+          consumer_ = services_.log.consumer(log::ReadPattern::kRestore, bell().ringer());
+        return *consumer_;
+      });
+
+  if (!advanced) {
+    const log::Failure& failure = advanced.error();
+    if (failure.fault == log::Fault::kPermanent) return Error{failure.message};
+    services_.logger(LogLevel::kInfo, "a task's recovery has to wait: {}", failure.message);
+    job.start_over();
+    entry.backoff.failed(services_.clock.instant());
+    return false;
+  }
+
+  const std::shared_ptr<Recovery> recovery = entry.recovery.lock();
+  if (!recovery) return true;
+  recovery->remaining_ = job.remaining();
+  if (job.done()) {
+    entry.recovery.reset();
+    const std::scoped_lock lock(recovery->mutex_);
+    recovery->result_ = job.take_result();
+    recovery->on_done_();
+  }
+  return *advanced;
+}
+
+Duration Restorer::patience() const { return entries_.empty() ? Duration{1'000} : Duration{5}; }
+
+}  // namespace weir::engine

@@ -1,0 +1,112 @@
+#include "engine/task/inputs.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+namespace weir::engine {
+
+log::Outcome<Inputs> Inputs::open(log::Consumer& consumer, std::span<const StartingPoint> points,
+                                  std::optional<std::uint64_t> seed) {
+  Inputs inputs;
+  std::uint64_t salt = 0;  // So that a rebuilt task does not repeat the same choices.
+  for (const StartingPoint& point : points) {
+    auto feed = consumer.open(point.input.source, point.next);
+    if (!feed) return feed.error();
+    inputs.lanes_.push_back({.feed = *std::move(feed)});
+    inputs.positions_.push_back({point.input.source, point.note.first, point.next});
+    salt += static_cast<std::uint64_t>(point.next.value);
+  }
+  if (seed) inputs.random_ = std::make_unique<std::mt19937_64>(*seed ^ (salt << 32U));
+  return inputs;
+}
+
+void Inputs::start_turn() {
+  for (Lane& lane : lanes_) lane.dry = false;
+}
+
+void Inputs::look_at(std::size_t input) {
+  Lane& lane = lanes_[input];
+  InputPosition& position = positions_[input];
+  lane.head = lane.feed->peek();
+  lane.dry = lane.head == nullptr && lane.feed->at_end();
+  position.at_end = lane.dry;
+
+  // Markers and aborted records are passed too. Committing that keeps the offset in range when
+  // retention removes a quiet partition's last segment.
+  const NextOffset next = lane.head != nullptr ? lane.head->offset.before() : lane.feed->position();
+  if (next > position.next) {
+    position.next = next;
+    moved_ = true;
+  }
+}
+
+std::optional<std::size_t> Inputs::choose() {
+  bool all_known = true;
+  for (std::size_t input = 0; input < lanes_.size(); ++input) {
+    const Lane& lane = lanes_[input];
+    if (lane.head != nullptr || lane.dry) continue;
+    look_at(input);
+    all_known &= lane.head != nullptr || lane.dry;
+  }
+  return random_ ? choose_at_random(*random_) : choose_oldest(all_known);
+}
+
+std::optional<std::size_t> Inputs::choose_oldest(bool all_known) const {
+  const auto rank = [&](std::size_t input) {
+    return std::tuple(!lanes_[input].preferred, lanes_[input].head->record.time);
+  };
+  std::optional<std::size_t> best;
+  for (std::size_t input = 0; input < lanes_.size(); ++input) {
+    if (lanes_[input].head != nullptr && (!best || rank(input) < rank(*best))) best = input;
+  }
+  if (best && (all_known || lanes_[*best].preferred)) return best;
+  return std::nullopt;
+}
+
+// Weights that are far apart, and that change now and then, let one partition fall well behind the
+// others, as on a real broker. The standard distributions are avoided: they differ by library.
+std::optional<std::size_t> Inputs::choose_at_random(std::mt19937_64& random) {
+  constexpr std::uint64_t kPicksPerChange = 16;
+  constexpr std::uint64_t kWeightBits = 9;
+  if (random() % kPicksPerChange == 0) {
+    Lane& lane = lanes_[random() % lanes_.size()];
+    lane.weight = std::uint64_t{1} << (random() % kWeightBits);
+  }
+
+  std::optional<std::size_t> chosen;
+  std::uint64_t total = 0;
+  for (std::size_t input = 0; input < lanes_.size(); ++input) {
+    if (lanes_[input].head == nullptr) continue;
+    total += lanes_[input].weight;
+    if (random() % total < lanes_[input].weight) chosen = input;
+  }
+  return chosen;
+}
+
+void Inputs::pop(std::size_t input) {
+  Lane& lane = lanes_[input];
+  positions_[input].next = std::exchange(lane.head, nullptr)->offset.after();
+  lane.feed->pop();
+  moved_ = true;
+}
+
+bool Inputs::at_end() const { return std::ranges::all_of(positions_, &InputPosition::at_end); }
+
+std::int64_t Inputs::lag() const {
+  std::int64_t lag = 0;
+  for (std::size_t input = 0; input < lanes_.size(); ++input) {
+    const NextOffset next = positions_[input].next;
+    lag += std::max(lanes_[input].feed->known_end().value_or(next), next).value - next.value;
+  }
+  return lag;
+}
+
+const log::Failure* Inputs::failure() const {
+  for (const Lane& lane : lanes_) {
+    if (const log::Failure* failure = lane.feed->failure()) return failure;
+  }
+  return nullptr;
+}
+
+}  // namespace weir::engine

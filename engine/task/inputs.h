@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <random>
+#include <span>
+#include <vector>
+
+#include <weir/processor.h>
+
+#include "engine/log/log.h"
+#include "engine/task/input_note.h"
+
+namespace weir::engine {
+
+/// A task's input partitions: which record comes next, and how far each has been read.
+class Inputs {
+ public:
+  /// With a seed, the order across partitions is random in place of oldest first.
+  static log::Outcome<Inputs> open(log::Consumer& consumer, std::span<const StartingPoint> points,
+                                   std::optional<std::uint64_t> seed);
+
+  /// Looks again at inputs that were at their end. Doing that once a turn, and not once a record,
+  /// makes an idle partition nearly free.
+  void start_turn();
+
+  /// The input to take a record from. None if all are empty, or if one that may hold an older
+  /// record is still being fetched.
+  std::optional<std::size_t> choose();
+  const log::Message& head(std::size_t input) const { return *lanes_[input].head; }
+  void pop(std::size_t input);
+
+  std::span<const InputPosition> positions() const { return positions_; }
+  void prefer(std::size_t input, bool preferred) { lanes_.at(input).preferred = preferred; }
+
+  /// Whether any position has changed since the last commit.
+  bool moved() const { return moved_; }
+  void mark_committed() { moved_ = false; }
+
+  bool at_end() const;
+  std::int64_t lag() const;
+  const log::Failure* failure() const;
+
+ private:
+  struct Lane {
+    std::unique_ptr<log::Feed> feed;
+    const log::Message* head = nullptr;
+    bool dry = false;  // Found at its end in this turn.
+    bool preferred = false;
+    std::uint64_t weight = 1;
+  };
+
+  void look_at(std::size_t input);
+  std::optional<std::size_t> choose_oldest(bool all_known) const;
+  std::optional<std::size_t> choose_at_random(std::mt19937_64& random);
+
+  std::vector<Lane> lanes_;
+  std::vector<InputPosition> positions_;
+  std::unique_ptr<std::mt19937_64> random_;
+  bool moved_ = false;
+};
+
+}  // namespace weir::engine

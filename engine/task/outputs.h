@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <weir/detail/function_ref.h>
+#include <weir/processor.h>
+
+#include "engine/admin_client.h"
+#include "engine/services.h"
+
+namespace weir::engine {
+
+/// Numbers, densely, the partitions that a worker has written to.
+struct Destination {
+  std::size_t index = 0;
+};
+
+/// A worker's output on its way to the producer. It waits here until the end of a task's turn, so
+/// that a call that fails can take back what it sent.
+class Outputs {
+ public:
+  struct Mark {
+    std::size_t records = 0;
+    std::size_t headers = 0;
+    std::size_t bytes = 0;
+  };
+
+  Outputs(const Services& services, AdminClient& admin);
+  ~Outputs();
+
+  /// Throws BadRecord if there is no such topic, and TryAgain if the broker cannot say.
+  Output& topic(std::string_view name);
+  /// Takes up partitions that have been added to the topics.
+  void follow(const Layout& layout);
+
+  Destination destination(const TopicPartition& place);
+  const TopicPartition& place_of(Destination destination) const {
+    return places_[destination.index];
+  }
+
+  Mark mark() const { return {records_.size(), headers_.size(), bytes_.size()}; }
+  void roll_back(const Mark& mark);
+
+  /// Hands every waiting record to `send`, in order, and forgets them even if that fails.
+  log::Outcome<> drain(detail::FunctionRef<log::Outcome<>(Destination, const RawRecord&)> send);
+
+ private:
+  class TopicOutput;
+
+  // Keys, values and headers lie end to end in bytes_, so only their sizes are kept. Null is -1.
+  struct Sizes {
+    std::int32_t first;
+    std::int32_t second;
+  };
+
+  struct Waiting {
+    Destination to;
+    Timestamp time;
+    Sizes key_and_value;
+    std::size_t headers;
+  };
+
+  void add(Destination to, const RawRecord& record);
+  std::int32_t append(NullableBytes bytes);
+
+  const Services& services_;
+  AdminClient& admin_;
+  std::size_t max_record_bytes_;
+
+  std::map<std::string, std::unique_ptr<TopicOutput>, std::less<>> topics_;
+  std::map<TopicPartition, Destination> destinations_;
+  std::vector<TopicPartition> places_;
+
+  std::vector<Waiting> records_;
+  std::vector<Sizes> headers_;
+  std::string bytes_;
+  std::size_t drains_ = 0;
+};
+
+}  // namespace weir::engine

@@ -1,0 +1,222 @@
+#include "engine/task/step.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "engine/task/repartition.h"
+
+namespace weir::engine {
+namespace {
+
+/// The text of the exception being handled. The two that are no record's fault are thrown on.
+std::string reason_for_exception() {
+  try {
+    throw;
+  } catch (const Fatal&) {
+    throw;
+  } catch (const TryAgain&) {
+    throw;
+  } catch (const std::bad_alloc&) {
+    throw Fatal("out of memory; lower the memory budget, or give the process more");
+  } catch (const std::exception& exception) {
+    return exception.what();
+  } catch (...) {
+    return "something other than a std::exception was thrown";
+  }
+}
+
+bool lists(const std::vector<std::string>& names, std::string_view name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+}  // namespace
+
+Step::Step(TaskParts& task, Flow& flow, std::size_t index, std::size_t node)
+    : task_(task),
+      flow_(flow),
+      index_(index),
+      node_(node),
+      spec_(std::get_if<OperatorSpec>(&services().topology.nodes()[node].spec)),
+      remembers_(spec_ != nullptr && !spec_->forgetful ? 1 : 0) {}
+
+void Step::connect(Port output, Step& to, Port input) {
+  links_.push_back({output, &to, input});
+  to.parents_.push_back(this);
+}
+
+void Step::start() {
+  if (is_source()) return;
+  try {
+    if (spec_ != nullptr) {
+      operator_ = spec_->make(*this);
+    } else {
+      const auto& repartition = std::get<RepartitionSpec>(services().topology.nodes()[node_].spec);
+      const std::string topic = services().settings.names().repartition(repartition.name);
+      operator_ =
+          make_repartition_writer(*this, topic, services().catalog.layout()->topics.at(topic));
+    }
+  } catch (...) {
+    throw Fatal(fmt::format("{} could not be built: {}", describe(), reason_for_exception()));
+  }
+  request_resume();
+}
+
+std::string Step::describe() const {
+  const Where at = services().topology.nodes()[node_].where;
+  const std::string_view path = at.file;
+  return fmt::format("{} ({}:{})", spec_ != nullptr ? spec_->label : "repartition",
+                     path.substr(path.rfind('/') + 1), at.line);
+}
+
+void Step::deliver(const AnyRecord& record, Port output) {
+  for (const Link& link : links_) {
+    if (link.output != output) continue;
+    flow_.running = link.to;
+    flow_.remembering += link.to->remembers_;
+    link.to->operator_->process(record, link.input);
+    flow_.remembering -= link.to->remembers_;
+  }
+  flow_.running = this;
+}
+
+std::optional<Casualty> Step::deliver_or_undo(const AnyRecord& record, Port output) {
+  const Outputs::Mark mark = task_.bench.outputs.mark();
+  for (const auto& [name, store] : task_.stores) store->set_savepoint();
+  flow_.guarded = true;
+  flow_.remembering = 0;
+  try {
+    deliver(record, output);
+    flow_.guarded = false;
+    return std::nullopt;
+  } catch (...) {
+    flow_.guarded = false;
+    task_.bench.outputs.roll_back(mark);
+    for (const auto& [name, store] : task_.stores) store->roll_back_to_savepoint();
+    return Casualty{nullptr, record.origin, flow_.running->describe(), reason_for_exception()};
+  }
+}
+
+bool Step::inject(const RawRecord& record, const Origin& origin) {
+  std::optional<Casualty> casualty = deliver_or_undo(
+      {pointer_to(record.key), pointer_to(record.value), record.time, record.headers, &origin}, {});
+  if (!casualty) return true;
+
+  casualty->record = &record;
+  const Status handled = task_.bench.bad_records.handle(*casualty);
+  if (handled) return false;
+  // The record will be read again, so no trace of it may be committed. Members might hold one.
+  if (flow_.remembering == 0) throw StoppedAtRecord(handled.error().message);
+  throw Fatal(handled.error().message);
+}
+
+void Step::forward(const AnyRecord& record, Port output) {
+  if (flow_.guarded) return deliver(record, output);
+  forward_on_its_own(record, output);
+}
+
+void Step::forward_on_its_own(const AnyRecord& record, Port output) {
+  std::optional<Casualty> casualty = deliver_or_undo(record, output);
+  if (!casualty) return;
+
+  const auto can_encode = [](const void* part, ErasedEncoder encoder) {
+    return part == nullptr || encoder != nullptr;
+  };
+  std::string key_buffer;
+  std::string value_buffer;
+  RawRecord raw{.time = record.time, .headers = record.headers};
+  if (can_encode(record.key, spec_->encode_key) && can_encode(record.value, spec_->encode_value)) {
+    if (record.key != nullptr) raw.key = spec_->encode_key(record.key, key_buffer);
+    if (record.value != nullptr) raw.value = spec_->encode_value(record.value, value_buffer);
+    casualty->record = &raw;
+  }
+  const Status handled = task_.bench.bad_records.handle(*casualty);
+  if (!handled) throw Fatal(handled.error().message);
+}
+
+void Step::call(detail::FunctionRef<void(Operator&)> method) {
+  if (is_source()) return;
+  try {
+    method(*operator_);
+  } catch (...) {
+    throw Fatal(fmt::format("{} failed: {}", describe(), reason_for_exception()));
+  }
+}
+
+bool Step::take_resume_request() { return std::exchange(resume_wanted_, false); }
+
+Store& Step::store(std::string_view name) {
+  if (!lists(spec_->stores, name) && !lists(spec_->shared_stores, name)) {
+    throw Fatal(fmt::format("{} uses the store '{}' without declaring it; list it under stores",
+                            describe(), name));
+  }
+  return *task_.stores.find(name)->second;
+}
+
+Output& Step::output(std::string_view topic) {
+  if (spec_ != nullptr && lists(spec_->own_topics, topic)) {
+    return task_.bench.outputs.topic(services().settings.names().own(topic));
+  }
+  return task_.bench.outputs.topic(topic);
+}
+
+void Step::advance_frontier(CommitNumber commit) {
+  if (!is_source() && !spec_->starts_timeline) {
+    throw Fatal(describe() + " advances a frontier, so it must be declared with starts_timeline");
+  }
+  frontier_own_ = std::max(frontier_own_, commit);
+  flow_.frontiers_changed |= services().topology.placing(node_).carries_frontier;
+}
+
+void Step::hold_frontier(std::optional<CommitNumber> unfinished) {
+  flow_.frontiers_changed |= std::exchange(hold_, unfinished) != unfinished;
+}
+
+void Step::update_frontier() {
+  const Topology& topology = services().topology;
+  if (!topology.placing(node_).carries_frontier) return;
+
+  std::optional<CommitNumber> upstream;
+  for (const Step* parent : parents_) {
+    if (!topology.placing(parent->node_).carries_frontier) continue;
+    upstream = std::min(upstream.value_or(parent->frontier_out_), parent->frontier_out_);
+  }
+  if (upstream > frontier_in_) {
+    frontier_in_ = *upstream;
+    call([&](Operator& op) { op.on_frontier(frontier_in_); });
+  }
+
+  const bool has_its_own = is_source() || (spec_ != nullptr && spec_->starts_timeline);
+  CommitNumber finished = has_its_own ? frontier_own_ : frontier_in_;
+  if (hold_) finished = std::min(finished, CommitNumber{hold_->value - 1});
+  frontier_out_ = std::max(frontier_out_, finished);
+}
+
+void Step::prefer_input(std::size_t index, bool preferred) {
+  task_.inputs.prefer(index, preferred);
+}
+
+EndSample Step::sample_input_ends() { return awaited_sample_.emplace(task_.end_samples.ask()); }
+
+std::span<const NextOffset> Step::sampled_ends(EndSample sample) const {
+  return task_.end_samples.ends(sample);
+}
+
+void Step::on_sample_reached() {
+  if (!awaited_sample_) return;
+  if (has_read_to(*awaited_sample_)) awaited_sample_.reset();
+  request_resume();
+}
+
+void Step::count_drop(std::string_view reason) {
+  auto& drops = task_.bench.counts.drops;
+  const auto known = drops.find(reason);
+  ++(known != drops.end() ? known->second : drops[std::string(reason)]);
+}
+
+void Step::log(LogLevel level, std::string_view message) {
+  services().logger(level, "{}: {}", spec_->label, message);
+}
+
+}  // namespace weir::engine

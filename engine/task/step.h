@@ -1,0 +1,120 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <weir/graph.h>
+#include <weir/processor.h>
+
+#include "engine/task/input_note.h"
+#include "engine/task/parts.h"
+
+namespace weir::engine {
+
+class Step;
+
+/// What the steps of one task share while records flow between them.
+struct Flow {
+  /// The step whose code is running. An exception leaves it at the step that threw.
+  const Step* running = nullptr;
+  /// How many of the calls under way are of operators that remember things in their members.
+  int remembering = 0;
+  /// Whether a failure now would be undone.
+  bool guarded = false;
+
+  bool resume_wanted = false;
+  bool frontiers_changed = false;
+};
+
+/// One node of the topology in one task: its operator, that operator's context, and its edges.
+/// A source has no operator, and only forwards.
+class Step final : public Context {
+ public:
+  Step(TaskParts& task, Flow& flow, std::size_t index, std::size_t node);
+
+  void connect(Port output, Step& to, Port input);
+  /// The steps downstream must have been started already, since a constructor may forward.
+  void start();
+
+  /// Forwards an input record, and applies the bad-record policy to it if anything throws.
+  /// Returns whether it was processed. TryAgain passes through, with the record's effects undone.
+  bool inject(const RawRecord& record, const Origin& origin);
+
+  /// Makes a call other than `process`. No record is to blame if it throws, so that is fatal.
+  void call(detail::FunctionRef<void(Operator&)> method);
+
+  bool take_resume_request();
+  /// Asks for a resume if the operator was waiting for the sample that has just been reached.
+  void on_sample_reached();
+  /// Takes in the frontier of the steps upstream, tells the operator, and updates its own.
+  void update_frontier();
+
+  bool is_source() const { return parents_.empty(); }
+  std::size_t node() const { return node_; }
+  const Operator* op() const { return operator_.get(); }
+  std::size_t buffered_bytes() const { return buffered_bytes_; }
+
+  void forward(const AnyRecord& record, Port output) override;
+  Store& store(std::string_view name) override;
+  Output& output(std::string_view topic) override;
+  Partition partition() const override { return task_.partition; }
+  void request_resume() override { resume_wanted_ = flow_.resume_wanted = true; }
+  void set_buffered_bytes(std::size_t bytes) override { buffered_bytes_ = bytes; }
+  Timestamp now() const override { return services().clock.now(); }
+  std::optional<Timestamp> stream_time() const override { return task_.stream_time; }
+  void set_timer(const Timer& timer) override { task_.timers.set(index_, timer); }
+  void cancel_timer(std::uint64_t id) override { task_.timers.cancel(index_, id); }
+  void advance_frontier(CommitNumber commit) override;
+  void hold_frontier(std::optional<CommitNumber> unfinished) override;
+  std::span<const InputPosition> inputs() const override { return task_.inputs.positions(); }
+  void prefer_input(std::size_t index, bool preferred) override;
+  EndSample sample_input_ends() override;
+  bool has_read_to(EndSample sample) const override { return task_.end_samples.reached(sample); }
+  std::span<const NextOffset> sampled_ends(EndSample sample) const override;
+  void count_drop(std::string_view reason) override;
+  void log(LogLevel level, std::string_view message) override;
+
+ private:
+  struct Link {
+    Port output;
+    Step* to;
+    Port input;
+  };
+
+  const Services& services() const { return task_.bench.services; }
+  std::string describe() const;
+  void deliver(const AnyRecord& record, Port output);
+  std::optional<Casualty> deliver_or_undo(const AnyRecord& record, Port output);
+  void forward_on_its_own(const AnyRecord& record, Port output);
+
+  TaskParts& task_;
+  Flow& flow_;
+  std::size_t index_;
+  std::size_t node_;
+  const OperatorSpec* spec_;  // Null at either end of a repartition, and for a source.
+  int remembers_;
+  std::vector<Link> links_;
+  std::vector<const Step*> parents_;
+
+  bool resume_wanted_ = false;
+  std::size_t buffered_bytes_ = 0;
+  std::optional<EndSample> awaited_sample_;
+
+  CommitNumber frontier_in_ = kNoFrontier;
+  CommitNumber frontier_own_ = kNoFrontier;
+  std::optional<CommitNumber> hold_;
+  CommitNumber frontier_out_ = kNoFrontier;
+
+  std::unique_ptr<Operator> operator_;  // Last, so that its destructor still has a context.
+};
+
+/// A bad record has stopped the application, and everything before it is fit to commit.
+class StoppedAtRecord : public Fatal {
+ public:
+  using Fatal::Fatal;
+};
+
+}  // namespace weir::engine

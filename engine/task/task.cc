@@ -1,0 +1,268 @@
+#include "engine/task/task.h"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <utility>
+
+#include "engine/task/repartition.h"
+
+namespace weir::engine {
+namespace {
+
+// A turn ends once this much output waits, so that it is still in the cache when it is sent.
+constexpr std::size_t kOutputPerTurn = std::size_t{256} << 10U;
+
+// The allowance is checked after each of a turn's first records, in case they are slow, and then
+// only once in this many.
+constexpr std::int32_t kRecordsPerCheck = 16;
+
+}  // namespace
+
+Task::Task(Workbench& bench, std::size_t stage, Partition partition, Inputs inputs,
+           Recovered recovered)
+    : parts_{bench, stage, partition, std::move(inputs)} {
+  for (std::unique_ptr<state::Copy>& copy : recovered.copies) {
+    const std::string name = copy->id().store;
+    parts_.stores[name] = std::make_unique<state::BufferedStore>(
+        std::move(copy), bench.services.log.max_record_bytes());
+  }
+  wire_steps();
+  open_entrances(std::move(recovered.inputs));
+  for (std::size_t index = steps_.size(); index-- > 0;) steps_[index]->start();
+}
+
+void Task::wire_steps() {
+  const Topology& topology = parts_.bench.services.topology;
+  const auto is_here = [&](std::size_t node) {
+    return topology.placing(node).stage == parts_.stage;
+  };
+  const auto add_step = [&](std::size_t node) {
+    return steps_.emplace_back(std::make_unique<Step>(parts_, flow_, steps_.size(), node)).get();
+  };
+
+  // A repartition is two steps: its writer, where its input is, and its reader, where it is.
+  std::map<std::size_t, Step*> emitters;
+  for (std::size_t node = 0; node < topology.nodes().size(); ++node) {
+    const std::span<const Edge> inputs = topology.nodes()[node].inputs();
+    if (!inputs.empty() && is_here(inputs.front().node)) {
+      emitters[node] = add_step(node);
+      for (std::size_t port = 0; port < inputs.size(); ++port) {
+        emitters.at(inputs[port].node)->connect(inputs[port].port, *emitters[node], Port{port});
+      }
+    }
+    if (is_here(node) && !std::holds_alternative<OperatorSpec>(topology.nodes()[node].spec)) {
+      emitters[node] = add_step(node);
+    }
+  }
+}
+
+void Task::open_entrances(std::vector<StartingPoint> points) {
+  const Services& services = parts_.bench.services;
+  for (StartingPoint& point : points) {
+    const std::size_t node = point.input.node;
+    const auto step = std::ranges::find_if(
+        steps_, [&](const auto& each) { return each->is_source() && each->node() == node; });
+    const bool carries_frontier = services.topology.placing(node).carries_frontier;
+    if (carries_frontier) {
+      const std::size_t upstream = services.topology.nodes()[node].inputs().front().node;
+      const auto senders =
+          services.catalog.layout()->stages[services.topology.placing(upstream).stage].tasks;
+      point.note.frontiers.resize(static_cast<std::size_t>(senders), kNoFrontier);
+    }
+    parts_.stream_time = std::max(parts_.stream_time, point.note.stream_time);
+    entrances_.push_back({step->get(), std::move(point.note), carries_frontier});
+  }
+  for (const Entrance& entrance : entrances_) {
+    if (entrance.carries_frontier) update_entrance_frontier(*entrance.step);
+  }
+}
+
+bool Task::take_turn(const Allowance& allowance) {
+  const Services& services = parts_.bench.services;
+  parts_.inputs.start_turn();
+  const Timestamp now = services.clock.now();
+
+  std::int32_t calls = 0;
+  while (calls < services.settings.calls_per_turn) {
+    const bool chore = do_chore(now);
+    if (!chore && !read_one()) break;
+    ++calls;
+    called_ = true;
+    if (!chore && calls > kRecordsPerCheck && calls % kRecordsPerCheck != 0) continue;
+    if (services.clock.instant() >= allowance.until ||
+        buffered_bytes() >= allowance.buffered_bytes ||
+        parts_.bench.outputs.mark().bytes >= kOutputPerTurn) {
+      break;
+    }
+  }
+  return calls > 0;
+}
+
+// Work already begun comes before new input, so that what waits in the stores stays small.
+bool Task::do_chore(Timestamp now) {
+  if (flow_.resume_wanted && resume_one()) return true;
+  all_resumed_once_ = true;
+  if (flow_.frontiers_changed) {
+    pass_frontiers();
+    return true;
+  }
+  return fire_timer(TimeDomain::kStreamTime, parts_.stream_time) ||
+         fire_timer(TimeDomain::kWallClock, now);
+}
+
+bool Task::resume_one() {
+  for (std::size_t index = steps_.size(); index-- > 0;) {
+    if (!steps_[index]->take_resume_request()) continue;
+    steps_[index]->call([](Operator& op) { op.resume(); });
+    return true;
+  }
+  flow_.resume_wanted = false;
+  return false;
+}
+
+bool Task::fire_timer(TimeDomain domain, std::optional<Timestamp> now) {
+  if (!now || parts_.timers.next_due(domain).value_or(Timestamp::max()) > *now) return false;
+  const std::optional<Timers::Fired> fired = parts_.timers.take_due(domain, *now);
+  if (fired) steps_[fired->owner]->call([&](Operator& op) { op.on_timer(fired->timer); });
+  return fired.has_value();
+}
+
+void Task::pass_frontiers() {
+  flow_.frontiers_changed = false;
+  for (const auto& step : steps_) step->update_frontier();
+}
+
+bool Task::read_one() {
+  const std::optional<std::size_t> input = parts_.inputs.choose();
+  if (parts_.end_samples.observe(parts_.inputs.positions())) {
+    for (const auto& step : steps_) step->on_sample_reached();
+    return true;
+  }
+  if (!input) return false;
+
+  const log::Message& message = parts_.inputs.head(*input);
+  if (const std::optional<FrontierRecord> record = as_frontier(message.record);
+      record && parts_.bench.services.settings.names().is_repartition(
+                    parts_.inputs.positions()[*input].source.topic)) {
+    Entrance& entrance = entrances_[*input];
+    if (entrance.carries_frontier) {
+      std::vector<CommitNumber>& frontiers = entrance.note.frontiers;
+      const auto sender = static_cast<std::size_t>(record->sender.value);
+      frontiers.resize(std::max(frontiers.size(), sender + 1), kNoFrontier);
+      frontiers[sender] = std::max(frontiers[sender], record->frontier);
+      update_entrance_frontier(*entrance.step);
+    }
+  } else if (!process(*input, message)) {
+    return false;
+  }
+  parts_.inputs.pop(*input);
+  return true;
+}
+
+// Returns false if the record has to be tried again later.
+bool Task::process(std::size_t input, const log::Message& message) {
+  const Services& services = parts_.bench.services;
+  if (blocked() && !retry_.ready(services.clock.instant())) return false;
+
+  const TopicPartition& source = parts_.inputs.positions()[input].source;
+  const Origin origin{source.topic, source.partition, message.offset};
+  // A record that is not processed must not move stream time either.
+  const std::optional<Timestamp> time_before = parts_.stream_time;
+  parts_.stream_time = std::max(time_before, {message.record.time});
+  try {
+    if (!entrances_[input].step->inject(message.record, origin)) parts_.stream_time = time_before;
+  } catch (const TryAgain& obstacle) {
+    parts_.stream_time = time_before;
+    if (!blocked()) {
+      services.logger(LogLevel::kWarning, "waiting at {}: {}", describe(origin), obstacle.what());
+    }
+    blocked_by_ = fmt::format("waiting at {}: {}", describe(origin), obstacle.what());
+    retry_.failed(services.clock.instant());
+    return false;
+  } catch (const StoppedAtRecord&) {
+    parts_.stream_time = time_before;
+    throw;
+  }
+  if (blocked()) {
+    blocked_by_.clear();
+    retry_.succeeded();
+  }
+  ++parts_.bench.counts.records_read;
+  return true;
+}
+
+void Task::update_entrance_frontier(Step& entrance) {
+  CommitNumber lowest{std::numeric_limits<std::int64_t>::max()};
+  for (const Entrance& each : entrances_) {
+    if (each.step == &entrance) lowest = std::min(lowest, std::ranges::min(each.note.frontiers));
+  }
+  entrance.advance_frontier(lowest);
+}
+
+void Task::seal() {
+  for (const auto& step : steps_) {
+    // Until its first resume, an operator may not have set the hold that its stores call for.
+    if (all_resumed_once_) step->update_frontier();
+    step->call([](Operator& op) { op.before_commit(); });
+    if (all_resumed_once_) step->update_frontier();
+  }
+}
+
+bool Task::changed() const {
+  return parts_.inputs.moved() || std::ranges::any_of(parts_.stores, [](const auto& each) {
+           return each.second->has_writes();
+         });
+}
+
+log::Checkpoints Task::next_checkpoints() {
+  log::Checkpoints checkpoints;
+  for (std::size_t input = 0; input < entrances_.size(); ++input) {
+    InputNote& note = entrances_[input].note;
+    ++note.commits;
+    note.stream_time = parts_.stream_time;
+    const InputPosition& position = parts_.inputs.positions()[input];
+    checkpoints[position.source] = {position.next, to_metadata(note)};
+  }
+  return checkpoints;
+}
+
+void Task::mark_committed() {
+  for (const auto& [name, store] : parts_.stores) store->clear_writes();
+  parts_.inputs.mark_committed();
+  called_ = false;
+}
+
+std::size_t Task::buffered_bytes() const {
+  std::size_t bytes = 0;
+  for (const auto& [name, store] : parts_.stores) bytes += store->buffered_bytes();
+  for (const auto& step : steps_) bytes += step->buffered_bytes();
+  return bytes;
+}
+
+bool Task::idle() const {
+  if (touched() || flow_.resume_wanted || flow_.frontiers_changed) return false;
+  return blocked() || (parts_.inputs.at_end() && !parts_.end_samples.pending());
+}
+
+std::vector<std::string> Task::notes() const {
+  std::vector<std::string> notes;
+  if (blocked()) notes.push_back(blocked_by_);
+  for (const auto& step : steps_) {
+    step->call([&](const Operator& op) {
+      if (std::string note = op.status(); !note.empty()) notes.push_back(std::move(note));
+    });
+  }
+  return notes;
+}
+
+Status Task::check_drained() const {
+  if (blocked()) return Error{blocked_by_};
+  for (const auto& step : steps_) {
+    if (step->is_source()) continue;
+    if (Status drained = step->op()->check_drained(); !drained) return drained;
+  }
+  return {};
+}
+
+}  // namespace weir::engine

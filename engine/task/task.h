@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <weir/progress.h>
+
+#include "engine/actor.h"
+#include "engine/task/input_note.h"
+#include "engine/task/parts.h"
+#include "engine/task/step.h"
+
+namespace weir::engine {
+
+/// A task's committed state, from which it can be built.
+struct Recovered {
+  std::vector<StartingPoint> inputs;
+  std::vector<std::unique_ptr<state::Copy>> copies;
+};
+
+/// One stage's operators on one set of input partitions. It lives only as long as all its work
+/// commits: an abort destroys it, and another is built from what is committed.
+///
+/// Its methods that run operators throw Fatal to stop the application, and TryAgain to have the
+/// transaction aborted.
+class Task {
+ public:
+  /// When a turn has to end.
+  struct Allowance {
+    Instant until;
+    std::size_t buffered_bytes = 0;
+  };
+
+  Task(Workbench& bench, std::size_t stage, Partition partition, Inputs inputs,
+       Recovered recovered);
+
+  /// Makes a bounded number of calls, and returns whether there was anything to do.
+  bool take_turn(const Allowance& allowance);
+
+  /// Whether it has done anything since the last commit.
+  bool touched() const { return called_ || parts_.inputs.moved(); }
+  /// Lets the operators write what they hold in memory.
+  void seal();
+  /// Whether it has moved an offset or written to a store.
+  bool changed() const;
+  /// Its offsets as they will be once the open transaction commits.
+  log::Checkpoints next_checkpoints();
+  const Stores& stores() const { return parts_.stores; }
+  void mark_committed();
+
+  std::size_t buffered_bytes() const;
+  const Inputs& inputs() const { return parts_.inputs; }
+  const Timers& timers() const { return parts_.timers; }
+  EndSamples& end_samples() { return parts_.end_samples; }
+
+  /// Whether only new input, or time, could give it more to do.
+  bool idle() const;
+  /// Whether it is waiting to try a record again.
+  bool blocked() const { return !blocked_by_.empty(); }
+  std::vector<std::string> notes() const;
+  Status check_drained() const;
+
+ private:
+  struct Entrance {
+    Step* step;
+    InputNote note;
+    bool carries_frontier;
+  };
+
+  void wire_steps();
+  void open_entrances(std::vector<StartingPoint> points);
+  bool do_chore(Timestamp now);
+  bool resume_one();
+  bool fire_timer(TimeDomain domain, std::optional<Timestamp> now);
+  void pass_frontiers();
+  bool read_one();
+  bool process(std::size_t input, const log::Message& message);
+  void update_entrance_frontier(Step& entrance);
+
+  TaskParts parts_;
+  Flow flow_;
+  std::vector<std::unique_ptr<Step>> steps_;  // Upstream first.
+  std::vector<Entrance> entrances_;           // By input.
+
+  bool called_ = false;
+  bool all_resumed_once_ = false;
+  std::string blocked_by_;
+  Backoff retry_;
+};
+
+}  // namespace weir::engine
