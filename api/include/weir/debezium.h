@@ -57,6 +57,9 @@ struct TransactionOptions {
   /// How long a transaction may gain nothing before that policy applies. Make it longer than a
   /// restart of the connector takes.
   Duration patience = std::chrono::minutes(5);
+  /// For kSetAside: where `weir set-aside retry` writes its requests. If empty, the topic is
+  /// `weir.retry.<prefix>.<name>`. It is read from whenever it comes to exist.
+  std::string retry_topic{};
   /// How long the connector's writes to one partition may trail its writes to another. A snapshot
   /// has no counts, so it stays open for this long after its last row.
   Duration settle = std::chrono::seconds(2);
