@@ -1,1 +1,2 @@
 add_subdirectory(rows)
+add_subdirectory(assembly)

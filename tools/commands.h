@@ -1,0 +1,9 @@
+// The subcommands of `weir`. Each is a main() whose argv[0] is its own name.
+#pragma once
+
+namespace weir::tools {
+
+int assemble(int argc, const char* const* argv);
+int set_aside(int argc, const char* const* argv);
+
+}  // namespace weir::tools

@@ -1,0 +1,46 @@
+#include <array>
+#include <cstdio>
+#include <span>
+#include <string_view>
+
+#include <fmt/core.h>
+
+#include "tools/commands.h"
+
+namespace {
+
+struct Command {
+  std::string_view name;
+  int (*run)(int argc, const char* const* argv);
+  std::string_view summary;
+};
+
+constexpr std::array kCommands = {
+    Command{"assemble", weir::tools::assemble, "Print each database transaction whole, as JSON"},
+    Command{"set-aside", weir::tools::set_aside, "List, retry or discard incomplete transactions"},
+};
+
+void print_usage(std::FILE* to) {
+  fmt::print(to, "Usage: weir COMMAND [OPTIONS]\n\n");
+  for (const Command& command : kCommands) {
+    fmt::print(to, "  {:<12}{}\n", command.name, command.summary);
+  }
+  fmt::print(to, "\n`weir COMMAND --help` lists a command's options.\n");
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::span<const char* const> words(argv, static_cast<std::size_t>(argc));
+  const std::string_view asked = words.size() > 1 ? words[1] : "";
+  for (const Command& command : kCommands) {
+    if (command.name == asked) return command.run(argc - 1, words.subspan(1).data());
+  }
+  if (asked == "--help" || asked == "-h" || asked == "help") {
+    print_usage(stdout);
+    return 0;
+  }
+  if (!asked.empty()) fmt::print(stderr, "weir: there is no command '{}'\n\n", asked);
+  print_usage(stderr);
+  return 2;
+}
