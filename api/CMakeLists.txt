@@ -12,9 +12,11 @@ weir_library(weir
     app/state_directory.cc
     app/stop_signals.cc
     app/tail.cc
+    dsl/debezium.cc
     dsl/graph.cc
     dsl/wiring.cc
   LINKS
+    weir_assembly
     weir_engine
     weir_log
     weir_operators

@@ -76,7 +76,8 @@ class Printer {
   void add(std::string_view piece) {
     const std::size_t space = piece.find(' ');
     const std::string_view name = piece.substr(1, space - 1);
-    auto line = std::ranges::find_if(lines_, [&](const Line& l) { return !l.ended && l.name == name; });
+    auto line =
+        std::ranges::find_if(lines_, [&](const Line& l) { return !l.ended && l.name == name; });
     if (line == lines_.end()) line = lines_.insert(line, {.name = std::string(name)});
     line->text += piece.substr(space + 1);
     line->ended = piece.front() == '.';
@@ -117,7 +118,8 @@ Result<TransactionOptions> transaction_options(const Settings& asked) {
   constexpr std::int64_t kMost = std::numeric_limits<std::int32_t>::max();
   for (const std::int64_t number : {asked.patience_ms, asked.settle_ms, asked.spill_quota_mib}) {
     if (number >= 0 && number <= kMost) continue;
-    return Error{fmt::format("--patience-ms, --settle-ms and --spill-quota-mib are 0 to {}", kMost)};
+    return Error{
+        fmt::format("--patience-ms, --settle-ms and --spill-quota-mib are 0 to {}", kMost)};
   }
   options.spill_quota = static_cast<std::uint64_t>(asked.spill_quota_mib) << 20U;
   return options;
@@ -140,7 +142,8 @@ Result<DebeziumOptions> source_options(const Settings& asked, std::span<const To
       return Error{"write --column-type as in public.orders.total=decimal(2), not " + declared};
     }
     const std::string column = declared.substr(dot + 1, equals - dot - 1);
-    source->decode.tables[declared.substr(0, dot)].column_types[column] = declared.substr(equals + 1);
+    source->decode.tables[declared.substr(0, dot)].column_types[column] =
+        declared.substr(equals + 1);
   }
   return source;
 }
@@ -164,9 +167,9 @@ Result<Topology> topology_for(const Settings& asked, std::span<const TopicInfo> 
 
 int assemble(int argc, const char* const* argv) {
   Settings asked;
-  asked.from_capture = std::ranges::any_of(
-      std::span(argv, static_cast<std::size_t>(argc)),
-      [](std::string_view word) { return word.starts_with("--capture"); });
+  asked.from_capture =
+      std::ranges::any_of(std::span(argv, static_cast<std::size_t>(argc)),
+                          [](std::string_view word) { return word.starts_with("--capture"); });
 
   Printer printer;
   const auto print = [&](const Origin& origin, const RawRecord& record) {

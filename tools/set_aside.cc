@@ -97,12 +97,14 @@ Status send_request(log::Log& kafka, const std::string& topic, const Settings& a
   }
   const auto producer = kafka.producer();
   const auto now = std::chrono::floor<Duration>(std::chrono::system_clock::now());
-  const auto sent = producer->send({topic, {}}, {.key = asked.id, .value = asked.action, .time = now});
+  const auto sent =
+      producer->send({topic, {}}, {.key = asked.id, .value = asked.action, .time = now});
   if (!sent) return Error{sent.error().message};
   const auto flushed = producer->flush(kDeadline);
   if (!flushed) return Error{flushed.error().message};
   if (!*flushed) return Error{"the brokers did not acknowledge the request; try again"};
-  fmt::print("asked to {} {}; `weir set-aside list` shows what came of it\n", asked.action, asked.id);
+  fmt::print("asked to {} {}; `weir set-aside list` shows what came of it\n", asked.action,
+             asked.id);
   return {};
 }
 
@@ -126,8 +128,9 @@ Status act(const Settings& asked) {
 
 int set_aside(int argc, const char* const* argv) {
   Settings asked;
-  CLI::App app("Lists the transactions that an application has set aside, or asks it to act on one.",
-               "weir set-aside");
+  CLI::App app(
+      "Lists the transactions that an application has set aside, or asks it to act on one.",
+      "weir set-aside");
   app.add_option("action", asked.action,
                  "retry delivers it if it has become complete, and force delivers what there is")
       ->required()

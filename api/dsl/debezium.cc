@@ -10,10 +10,12 @@ namespace weir {
 namespace {
 
 void vet(const DebeziumOptions& source, Graph& graph, Where at) {
-  if (source.prefix.empty()) graph.report("Debezium needs a prefix: the connector's topic.prefix", at);
+  if (source.prefix.empty())
+    graph.report("Debezium needs a prefix: the connector's topic.prefix", at);
   for (const std::string& table : source.tables) {
     if (table.find('.') != std::string::npos) continue;
-    graph.report("the table '" + table + "' needs its schema or database, as in public." + table, at);
+    graph.report("the table '" + table + "' needs its schema or database, as in public." + table,
+                 at);
   }
   if (const Status status = cdc::validate(source.decode); !status) {
     graph.report(status.error().message, at);

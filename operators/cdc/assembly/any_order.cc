@@ -63,7 +63,8 @@ class AnyOrderAssembler final : public Assembler {
       event_.place = place_of(event_.change.position);
       return;
     }
-    event_.marker = {.id = parcel_.name, .lsn = parcel_.lsn, .time = parcel_.commit_time, .tables = {}};
+    event_.marker = {
+        .id = parcel_.name, .lsn = parcel_.lsn, .time = parcel_.commit_time, .tables = {}};
     for (const TableTally& count : parcel_.counts) {
       event_.marker.tables.push_back({count.table, count.expected});
     }

@@ -106,7 +106,8 @@ bool Assembler::release_batch(std::string_view key, bool at_once) {
   OpenTransaction* batch = ledger_.find(key);
   if (batch == nullptr) return false;
   if (!at_once && std::cmp_less(batch->tally.rows, plan_->options.chunk_rows)) {
-    if (!batch_due_) set_timer(*context_, TimerId::kBatch, batch_due_.emplace(context_->now() + kBatchDelay));
+    if (!batch_due_)
+      set_timer(*context_, TimerId::kBatch, batch_due_.emplace(context_->now() + kBatchDelay));
     if (context_->now() < batch_due_) return false;
   }
   batch_due_.reset();
@@ -115,8 +116,9 @@ bool Assembler::release_batch(std::string_view key, bool at_once) {
       state_->tables.note_backfill(table.table, batch->last_written);
     }
   }
-  release(*batch, {.commit = next_commit(),
-                   .snapshot = batch->has_reads ? SnapshotKind::kIncremental : SnapshotKind::kNone});
+  release(*batch,
+          {.commit = next_commit(),
+           .snapshot = batch->has_reads ? SnapshotKind::kIncremental : SnapshotKind::kNone});
   return true;
 }
 
@@ -233,7 +235,8 @@ bool Assembler::patrol() {
     return true;
   }
   OpenTransaction* transaction = ledger_.find(to_inspect_.back());
-  const bool eligible = transaction != nullptr && !transaction->id.empty() && !transaction->set_aside;
+  const bool eligible =
+      transaction != nullptr && !transaction->id.empty() && !transaction->set_aside;
   if (!eligible || !inspect(*transaction)) to_inspect_.pop_back();
   return true;
 }

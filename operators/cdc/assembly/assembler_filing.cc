@@ -95,7 +95,8 @@ OpenTransaction* Assembler::file_row(const Arrival& row) {
   }
   OpenTransaction& transaction = touch(found, key, row);
   if (found == nullptr) transaction.id = id;
-  add_row(transaction, row, {spot_of(row.event.place), change.transaction.total_order, row.written});
+  add_row(transaction, row,
+          {spot_of(row.event.place), change.transaction.total_order, row.written});
   return &transaction;
 }
 

@@ -117,7 +117,8 @@ class CommitOrderAssembler final : public Assembler {
     if (interlude == nullptr) {
       // A straggler of a snapshot that has closed comes before its partition's later changes.
       const bool straggler = is_snapshot && anchor.source_time <= change.source_time;
-      if (!straggler && finished().contains(key, std::chrono::floor<Duration>(change.source_time))) {
+      if (!straggler &&
+          finished().contains(key, std::chrono::floor<Duration>(change.source_time))) {
         return context().count_drop("repeat");
       }
       interlude = &timeline_->snapshots.open(key, is_snapshot);
@@ -171,7 +172,8 @@ class CommitOrderAssembler final : public Assembler {
 
   bool schedule() override {
     watch_.rest();
-    if (const std::optional<std::string> batch = std::exchange(timeline_->due_batch, std::nullopt)) {
+    if (const std::optional<std::string> batch =
+            std::exchange(timeline_->due_batch, std::nullopt)) {
       release_batch(*batch, true);
       return true;
     }
@@ -250,7 +252,8 @@ class CommitOrderAssembler final : public Assembler {
     if (head != nullptr && marker_time(*head) < interlude.first_written) return false;
     return std::ranges::none_of(interlude.follows, [&](const std::string& key) {
       // One that is older than the head and still open has lost its markers.
-      return is_open(key) && (head == nullptr || ledger().find(key)->source_time >= head->source_time);
+      return is_open(key) &&
+             (head == nullptr || ledger().find(key)->source_time >= head->source_time);
     });
   }
 
@@ -359,7 +362,8 @@ class CommitOrderAssembler final : public Assembler {
   std::string waiting_for() const override {
     const OpenTransaction* head = ledger().peek(head_key_);
     const Interlude* interlude = timeline_->snapshots.oldest();
-    if (interlude != nullptr && (head == nullptr || marker_time(*head) >= interlude->first_written)) {
+    if (interlude != nullptr &&
+        (head == nullptr || marker_time(*head) >= interlude->first_written)) {
       return interlude->describe();
     }
     return head != nullptr && !head->set_aside ? describe_lack(*head) : "";

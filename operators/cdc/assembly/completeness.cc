@@ -173,7 +173,8 @@ std::vector<Shortfall> shortfalls(const Tally& tally, const Census* census) {
   for (std::size_t i = 0; i < tally.tables.size(); ++i) {
     const TableTally& table = tally.tables[i];
     const std::int64_t have = census != nullptr ? census->counted(i) : table.arrived;
-    if (have < table.expected) found.push_back({table.table, table.expected - have, table.expected});
+    if (have < table.expected)
+      found.push_back({table.table, table.expected - have, table.expected});
   }
   return found;
 }

@@ -1,7 +1,8 @@
 // The rule that says when a transaction is whole. It does no I/O.
 //
 // Counting arrivals can only say "not yet", because any of them may be a repeat. Once there are
-// enough, a census walks the rows in source order, where repeats lie side by side, and counts again.
+// enough, a census walks the rows in source order, where repeats lie side by side, and counts
+// again.
 #pragma once
 
 #include <chrono>
@@ -21,8 +22,8 @@ namespace weir::cdc {
 /// of the connector's writes. A restart of the connector takes longer than this.
 inline constexpr Duration kClockSlack = std::chrono::seconds(1);
 
-/// Where in the log a row was written: an LSN, or a binlog file, offset and row. Every copy of a row
-/// has the same spot, but so can several rows: those of a COPY, or both halves of a key update.
+/// Where in the log a row was written: an LSN, or a binlog file, offset and row. Every copy of a
+/// row has the same spot, but so can several rows: those of a COPY, or both halves of a key update.
 struct Spot {
   std::uint64_t file = 0;
   std::uint64_t offset = 0;

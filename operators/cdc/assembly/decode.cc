@@ -70,8 +70,9 @@ class DecodeEvents final : public Operator {
  private:
   static void vet(const Event& event, bool among_markers) {
     if (among_markers != (event.kind != EventKind::kChange)) {
-      throw BadRecord(among_markers ? "expected BEGIN or END on the marker topic, but found a change"
-                                    : "expected a change on a table's topic, but found a marker");
+      throw BadRecord(among_markers
+                          ? "expected BEGIN or END on the marker topic, but found a change"
+                          : "expected a change on a table's topic, but found a marker");
     }
     if (among_markers) return;
     const Change& change = event.change;
@@ -96,17 +97,19 @@ class DecodeEvents final : public Operator {
 // A decoder's caches never change what it returns, so both steps are forgetful.
 
 OperatorSpec decode_changes(const DebeziumOptions& source) {
-  return {.label = "decode " + source.prefix,
-          .make = [options = source.decode](
-                      Context& context) { return std::make_unique<DecodeChanges>(context, options); },
-          .forgetful = true,
-          .changes_key = true};
+  return {
+      .label = "decode " + source.prefix,
+      .make = [options = source.decode](
+                  Context& context) { return std::make_unique<DecodeChanges>(context, options); },
+      .forgetful = true,
+      .changes_key = true};
 }
 
 OperatorSpec decode_events(const SharedPlan& plan) {
-  return {.label = "decode " + plan->source.prefix,
-          .make = [plan](Context& context) { return std::make_unique<DecodeEvents>(context, plan); },
-          .forgetful = true};
+  return {
+      .label = "decode " + plan->source.prefix,
+      .make = [plan](Context& context) { return std::make_unique<DecodeEvents>(context, plan); },
+      .forgetful = true};
 }
 
 }  // namespace weir::cdc

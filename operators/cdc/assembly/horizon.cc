@@ -33,7 +33,8 @@ Horizon::Horizon(Context& context, Store& store) : context_(&context) {
 }
 
 std::size_t Horizon::note(const Origin& origin, Timestamp written) {
-  const std::size_t input = inputs_.at(origin.topic)[static_cast<std::size_t>(origin.partition.value)];
+  const std::size_t input =
+      inputs_.at(origin.topic)[static_cast<std::size_t>(origin.partition.value)];
   Lane& lane = lanes_[input];
   lane.newest = std::max(lane.newest, written);
   if (!lane.start->has_record) {

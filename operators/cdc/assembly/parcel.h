@@ -18,7 +18,7 @@ struct Parcel {
     kRow = 0,
     kLooseRow = 1,
     kBegin = 2,
-    kEnd = 3,  ///< Sent only after everything that the connector wrote before it.
+    kEnd = 3,              ///< Sent only after everything that the connector wrote before it.
     kInitialSnapshot = 4,  ///< This and the next two close the rows that were sent under `name`.
     kLaterInterlude = 5,
     kInterruptedSnapshot = 6,

@@ -14,8 +14,8 @@
 
 namespace weir::cdc {
 
-/// PostgreSQL moves values out of line only when their row is about 2 KiB or more, so only rows that
-/// come near that size are kept. A table that has never had one costs no read and no write.
+/// PostgreSQL moves values out of line only when their row is about 2 KiB or more, so only rows
+/// that come near that size are kept. A table that has never had one costs no read and no write.
 class Refill {
  public:
   explicit Refill(Store& store);

@@ -68,11 +68,12 @@ EndOrder::Kind EndOrder::admit(const Marker& end, std::uint32_t epoch) {
 
 void EndOrder::start_afresh(const Marker& end, std::uint32_t epoch) {
   if (epoch <= epoch_) {
-    throw Fatal("transaction " + end.id +
-                " lies before others in the database's log, yet is no repeat: the database has been "
-                "restored or replaced. If that is so, have the connector take a new snapshot, and "
-                "raise DecodeOptions::epoch above " +
-                std::to_string(epoch_.value_or(0)));
+    throw Fatal(
+        "transaction " + end.id +
+        " lies before others in the database's log, yet is no repeat: the database has been "
+        "restored or replaced. If that is so, have the connector take a new snapshot, and "
+        "raise DecodeOptions::epoch above " +
+        std::to_string(epoch_.value_or(0)));
   }
   *this = EndOrder();
   epoch_ = epoch;
@@ -104,7 +105,8 @@ FinishedSet::FinishedSet(Store& store, std::size_t capacity)
       stored_first_(state_->first),
       stored_end_(state_->end) {
   for (std::int64_t at = state_->first; at < state_->end; at += kPageEntries) {
-    for (const Entry& entry : wire::decode_stored<std::vector<Entry>>(store.get(wire::key('f', at)))) {
+    for (const Entry& entry :
+         wire::decode_stored<std::vector<Entry>>(store.get(wire::key('f', at)))) {
       entries_.push_back(entry);
       times_[entry.id] = std::max(times_[entry.id], entry.time);
     }

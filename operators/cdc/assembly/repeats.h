@@ -64,8 +64,8 @@ class FinishedSet {
   bool contains(std::string_view id, Timestamp source_time) const;
   /// Whether `contains` would still know a transaction of this time.
   bool remembers(Timestamp source_time) const { return source_time > state_->forgotten; }
-  /// Whether a row belongs to a transaction that is too old to be remembered. Position and time must
-  /// agree, since a failover upsets the first and a long statement the second.
+  /// Whether a row belongs to a transaction that is too old to be remembered. Position and time
+  /// must agree, since a failover upsets the first and a long statement the second.
   bool has_passed(const Position& position, Timestamp source_time) const {
     return !remembers(source_time) && position < state_->highest;
   }

@@ -141,7 +141,8 @@ class Router final : public Operator {
                   .written = interlude->last_written};
     if (!state_->after_initial_snapshot && interlude->first_written <= state_->first_end) {
       const bool superseded = snapshots.superseded(*interlude);
-      parcel.kind = superseded ? Parcel::Kind::kInterruptedSnapshot : Parcel::Kind::kInitialSnapshot;
+      parcel.kind =
+          superseded ? Parcel::Kind::kInterruptedSnapshot : Parcel::Kind::kInitialSnapshot;
       state_->after_initial_snapshot = !superseded;
     }
     send(parcel);
@@ -154,7 +155,8 @@ class Router final : public Operator {
       if (held_.empty()) return false;
       round_ = {held_.size(), state_->last_end, std::to_string(++rounds_)};
     }
-    if (!round_.passed && !horizon_.passed(end_watch_, round_.subject, round_.written)) return false;
+    if (!round_.passed && !horizon_.passed(end_watch_, round_.subject, round_.written))
+      return false;
     round_.passed = true;
     // What was written before these ENDs has been read, so any snapshot before them is known.
     const Interlude* interlude = state_->snapshots.oldest();
@@ -184,7 +186,8 @@ class Router final : public Operator {
     const Bytes key = parcel.name;
     const Bytes value = parcel_bytes_;
     const Origin origin = parcel.address.origin();
-    context_->forward({.key = &key, .value = &value, .time = parcel.written, .origin = &origin}, {});
+    context_->forward({.key = &key, .value = &value, .time = parcel.written, .origin = &origin},
+                      {});
   }
 
   Context* context_;

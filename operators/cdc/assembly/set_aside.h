@@ -31,7 +31,8 @@ struct Request {
   static void fields(auto& self, auto& io) { io(self.id, self.action); }
 };
 
-/// Writes the set-aside topic: JSON objects, keyed by transaction, each with an `id` and an `event`.
+/// Writes the set-aside topic: JSON objects, keyed by transaction, each with an `id` and an
+/// `event`.
 class SetAsideLog {
  public:
   SetAsideLog(Context& context, const AssemblyPlan& plan) : context_(&context), plan_(&plan) {}

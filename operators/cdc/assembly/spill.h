@@ -1,4 +1,5 @@
-// Where a transaction's rows wait: in memory until a commit, and after it in sorted piles of blocks.
+// Where a transaction's rows wait: in memory until a commit, and after it in sorted piles of
+// blocks.
 //
 // A block is found by its number, so nothing is ever scanned, and a row costs no entry of its own.
 #pragma once
