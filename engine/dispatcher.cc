@@ -68,9 +68,9 @@ Profile Dispatcher::profile() const {
 
 // The tasks are sorted by stage, so dealing them in turn spreads each stage over the workers.
 void Dispatcher::deal(const std::shared_ptr<const Grant>& grant) {
-  services_.logger(LogLevel::kInfo, "generation {} gives this instance {} task{}",
-                   grant->generation.value, grant->tasks.size(),
-                   grant->tasks.size() == 1 ? "" : "s");
+  services_.logger(services_.settings.ephemeral ? LogLevel::kDebug : LogLevel::kInfo,
+                   "generation {} gives this instance {} task{}", grant->generation.value,
+                   grant->tasks.size(), grant->tasks.size() == 1 ? "" : "s");
   std::vector<std::vector<TaskId>> hands(workers_.size());
   for (std::size_t task = 0; task < grant->tasks.size(); ++task) {
     hands[task % hands.size()].push_back(grant->tasks[task]);

@@ -43,8 +43,8 @@ struct Settings {
   std::optional<std::uint64_t> input_seed{};
   /// If not zero, a missing output topic is created, with this many partitions.
   std::int32_t new_output_partitions = 0;
-  /// Off for a run whose state dies with it.
-  bool changelogs = true;
+  /// For a run that has no peers and whose state dies with it, and so needs no changelogs.
+  bool ephemeral = false;
 
   Names names() const { return Names(config.app_id); }
 

@@ -48,7 +48,7 @@ class Rehearsal {
         settings_{.config = asked.config,
                   .instance = "rehearsal",
                   .input_seed = asked.seed,
-                  .changelogs = false} {
+                  .ephemeral = true} {
     settings_.config.workers = 1;
   }
 

@@ -76,7 +76,7 @@ Outcome<std::vector<Transactor::Logged>> Transactor::send_changelogs(std::span<T
     for (const auto& [name, store] : task->stores()) {
       if (!store->has_writes()) continue;
       Logged& logged = stores.emplace_back(store.get(), &services.deployment.changelogs.at(name));
-      if (!services.settings.changelogs) continue;
+      if (services.settings.ephemeral) continue;
 
       const Destination to =
           bench_.outputs.destination({logged.changelog->topic, store->copy().id().partition});

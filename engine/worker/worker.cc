@@ -41,10 +41,9 @@ Result<bool> Worker::step() {
 Outcome<bool> Worker::work() {
   // Even with no grant: an old transaction of ours may be holding up whoever has the tasks now.
   if (Outcome<> ready = transactor_.prepare(); !ready) return ready.error();
-  if (!grant_) return false;
-
   if (!consumer_) consumer_ = services_.log.consumer(log::ReadPattern::kInput, bell().ringer());
   if (Outcome<> served = consumer_->serve(); !served) return served.error();
+  if (!grant_) return false;
 
   bool busy = false;
   for (const auto part : {&Worker::follow_layout, &Worker::fill_seats, &Worker::answer_end_samples,

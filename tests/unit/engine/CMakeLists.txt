@@ -1,0 +1,1 @@
+weir_test(engine_test SUITE unit SOURCES instance_test.cc LINKS weir::weir weir_engine fmt::fmt)
