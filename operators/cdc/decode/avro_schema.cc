@@ -177,6 +177,7 @@ class Unfolder {
       if (node.kind == Kind::kRecord) shape.members.back().name = node.names[part];
     }
     path_.pop_back();
+    if (node.kind == Kind::kRecord) shape.sort_members();
     if (node.kind != Kind::kUnion) return shape;
     return shape.members.size() == 1 ? std::move(shape.members.front()) : Shape();
   }
@@ -189,8 +190,8 @@ class Unfolder {
 
 class DatumReader {
  public:
-  DatumReader(const std::vector<Node>& nodes, Bytes body, std::size_t limit, CellWriter& out)
-      : nodes_(nodes), in_(body, "Avro datum"), limit_(limit), out_(out) {}
+  DatumReader(const std::vector<Node>& nodes, Bytes body, CellWriter& out)
+      : nodes_(nodes), in_(body, "Avro datum"), out_(out) {}
 
   void read_all(std::size_t root) {
     read(nodes_[root], {}, 1);
@@ -199,8 +200,6 @@ class DatumReader {
 
  private:
   void read(const Node& node, std::string_view name, int depth) {
-    // A null takes no bytes, so a short datum can claim any number of them.
-    if (out_.size() > limit_) throw BadRecord("the Avro datum unfolds to too many values");
     switch (node.kind) {
       case Kind::kNull:
         return out_.put_null(name);
@@ -282,7 +281,7 @@ class DatumReader {
 
   const std::vector<Node>& nodes_;
   StoredReader in_;
-  std::size_t limit_;
+
   CellWriter& out_;
 };
 
@@ -299,14 +298,11 @@ AvroSchema::AvroSchema(std::span<const std::string> texts) {
   }
 }
 
-Cell AvroSchema::read(Bytes body, std::size_t max_record_bytes, std::string& cells) const {
-  // Cells carry names, which Avro leaves out.
-  constexpr std::size_t kMaxGrowth = 4;
-  const std::size_t limit = std::max(max_record_bytes, max_record_bytes * kMaxGrowth);
+Cell AvroSchema::read(Bytes body, std::size_t limit, std::string& cells) const {
   cells.clear();
   {
-    CellWriter out(cells);
-    DatumReader(nodes_, body, limit, out).read_all(root_);
+    CellWriter out(cells, limit);
+    DatumReader(nodes_, body, out).read_all(root_);
   }
   return *RowAccess::cells(cells).begin();
 }

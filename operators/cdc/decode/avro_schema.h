@@ -14,8 +14,8 @@ namespace weir::cdc {
 
 /// An Avro schema, and the reader of what was written with it. Immutable.
 ///
-/// avro-c is not used here: it trusts the lengths and counts in a record, so a few bytes can make
-/// it allocate gigabytes or overflow the stack, and it drops logical types.
+/// avro-c is not used here: it trusts the lengths and counts in a record, so six bytes can make
+/// it allocate half a gigabyte, and deep nesting overflows its stack. It drops logical types too.
 class AvroSchema {
  public:
   /// The last text is the schema, and those before it define the names that it refers to. Throws
@@ -25,8 +25,8 @@ class AvroSchema {
   const Shape& shape() const { return shape_; }
 
   /// One datum in the binary encoding, as a view of `cells`. Throws BadRecord, also if the cells
-  /// would be far larger than `max_record_bytes`.
-  Cell read(Bytes body, std::size_t max_record_bytes, std::string& cells) const;
+  /// would pass `limit`: a null takes no bytes, so a short datum can claim any number of them.
+  Cell read(Bytes body, std::size_t limit, std::string& cells) const;
 
   enum class Kind : std::uint8_t {
     kNull,

@@ -152,8 +152,8 @@ std::int64_t count_from(const Cell& raw, const Shape& shape) {
 
 void convert_nested(const Cell& raw, const Shape& shape, CellWriter& out) {
   const std::size_t opened = out.open(raw.name(), raw.type());
-  std::size_t index = 0;
-  for (const Cell& part : raw.cells()) convert(part, shape.member(part.name(), index++), out);
+
+  for (const Cell& part : raw.cells()) convert(part, shape.member(part.name()), out);
   out.close(opened);
 }
 
@@ -167,9 +167,11 @@ void convert(const Cell& raw, const Shape& shape, CellWriter& out) {
   }
   switch (shape.type) {
     case CellType::kBool:
-      return out.put_bool(name, raw.as<bool>());
+      if (raw.type() == CellType::kInteger) return out.put_bool(name, raw.as<bool>());
+      break;
     case CellType::kInteger:
-      return out.put_integer(name, raw.as<std::int64_t>());
+      if (raw.type() == CellType::kNumber) return out.put_integer(name, raw.as<std::int64_t>());
+      break;
     case CellType::kFloat:
       return out.put_float(name, floating_from<float>(raw, shape));
     case CellType::kDouble:

@@ -43,6 +43,18 @@ Result<Tables> declared_tables(const DecodeOptions& options) {
   return tables;
 }
 
+// A declaration wins, unless it says only what the schema says more exactly.
+const Shape& shape_of(std::string_view column, const Shape& row, const Table& table) {
+  const Shape& given = row.member(column);
+  const auto found = table.columns.find(column);
+  if (found == table.columns.end()) return given;
+  const Shape& declared = found->second;
+  const bool is_vaguer = declared.type == given.type && !declared.scale &&
+                         declared.unit == TimeUnit::kUnstated &&
+                         (given.scale || given.unit != TimeUnit::kUnstated);
+  return is_vaguer ? given : declared;
+}
+
 NullableBytes find_header(Headers headers, std::string_view name) {
   const auto found = std::ranges::find(headers, name, &Header::name);
   return found == headers.end() ? std::nullopt : found->value;
@@ -50,7 +62,7 @@ NullableBytes find_header(Headers headers, std::string_view name) {
 
 // The columns, which both images share, or else a message's fields.
 const Shape& body_of(const Shape& envelope) {
-  if (const Shape& after = envelope.member("after", 1); !after.members.empty()) return after;
+  if (const Shape& after = envelope.member("after"); !after.members.empty()) return after;
   const Shape& before = envelope.member("before");
   return before.members.empty() ? envelope.member("message") : before;
 }
@@ -80,6 +92,10 @@ class Decoder::Impl {
 
  private:
   Document read(Side& side, NullableBytes bytes);
+  // Names, which Avro leaves out, and the zeros of an exponent make cells larger than their record.
+  std::size_t max_unfolded_bytes() const {
+    return std::max(options_.max_record_bytes, options_.max_record_bytes * 4);
+  }
   bool is_heartbeat(Cells value) const;
   void read_origin(const Cell& source);
   void read_change(const Envelope& envelope, const Shape& body);
@@ -153,7 +169,7 @@ Document Decoder::Impl::read(Side& side, NullableBytes bytes) {
     if (!schema_id && !AvroFormat::is_framed(*bytes)) return side.json.read(topic_, *bytes);
     Bytes body = *bytes;
     side.avro_schema = avro_.take_schema(schema_id, body);
-    return {side.avro_schema->read(body, options_.max_record_bytes, side.avro_cells),
+    return {side.avro_schema->read(body, max_unfolded_bytes(), side.avro_cells),
             &side.avro_schema->shape()};
   } catch (const BadRecord& error) {
     throw BadRecord(fmt::format("the {}: {}", side.name, error.what()));
@@ -263,13 +279,9 @@ void Decoder::Impl::fill(Row& row, Cells raw, const Shape& shape, bool may_be_un
     buffer = raw.stored();
     return;
   }
-  CellWriter out(buffer);
-  std::size_t index = 0;
+  CellWriter out(buffer, max_unfolded_bytes());
   for (const Cell& cell : raw) {
-    const auto declared = table_->columns.find(cell.name());
-    const Shape& column =
-        declared == table_->columns.end() ? shape.member(cell.name(), index) : declared->second;
-    ++index;
+    const Shape& column = shape_of(cell.name(), shape, *table_);
     try {
       if (may_be_unchanged && placeholder_.matches(cell)) {
         out.put(cell.name(), column.type, {}, CellState::kUnchanged);

@@ -12,8 +12,6 @@
 namespace weir::cdc {
 namespace {
 
-using namespace std::string_view_literals;
-
 // The fields of every connector's `source` block that Weir reads.
 struct Source {
   Cell connector, name, db, schema, table, snapshot, ts_ms, ts_us;
@@ -133,7 +131,9 @@ std::pair<std::string_view, std::string_view> split_topic(std::string_view topic
 
 void read_table(const Source& source, std::string_view topic, std::string& out) {
   const std::string_view table = text_or_empty(source.table);
-  std::string_view owner = text_or_empty(source.schema.is_absent() ? source.db : source.schema);
+  // A flattened PostgreSQL record may have `db` and no `schema`.
+  const bool has_no_schemas = database_of(source) == Database::kMysql;
+  const std::string_view owner = text_or_empty(has_no_schemas ? source.db : source.schema);
   if (table.empty() || owner.empty()) {
     out = split_topic(topic).second;
   } else {
@@ -157,21 +157,19 @@ std::optional<std::uint64_t> split_id(const Cell& field, std::string& id) {
   return std::nullopt;
 }
 
-void add_count(Marker& marker, Cells entry) {
-  std::string_view table = text_of(entry["data_collection"]);
-  const std::int64_t count = count_of(entry["event_count"]);
-  // Each logical message is counted under the name of a Java object of its own.
-  if (table.starts_with("io.debezium.") && table.find('@') != std::string_view::npos) {
-    const auto messages = std::ranges::find(marker.tables, ""sv, &TableCount::table);
-    if (messages != marker.tables.end()) {
-      if (__builtin_add_overflow(messages->count, count, &messages->count)) {
-        refuse_field(entry["event_count"], "a count of changes");
-      }
-      return;
+void read_counts(const Cell& collections, std::vector<TableCount>& counts) {
+  std::int64_t messages = 0;
+  for (const Cell& entry : elements_of(collections)) {
+    const std::string_view table = text_of(members_of(entry)["data_collection"]);
+    const Cell count = members_of(entry)["event_count"];
+    // Each logical message is counted under the name of a Java object of its own.
+    if (!table.starts_with("io.debezium.") || table.find('@') == std::string_view::npos) {
+      counts.push_back({std::string(table), count_of(count)});
+    } else if (__builtin_add_overflow(messages, count_of(count), &messages)) {
+      refuse_field(count, "a count of changes");
     }
-    table = {};
   }
-  marker.tables.push_back({std::string(table), count});
+  if (messages > 0) counts.push_back({"", messages});
 }
 
 // From "shop"."orders", in which a quote is doubled.
@@ -268,9 +266,7 @@ void read_marker(Cells value, Event& event) {
   marker.tables.clear();
   if (event.kind == EventKind::kBegin) return;
   marker.count = count_of(value["event_count"]);
-  for (const Cell& entry : elements_of(value["data_collections"])) {
-    add_count(marker, members_of(entry));
-  }
+  read_counts(value["data_collections"], marker.tables);
 }
 
 void read_schema_change(Cells value, Event& event) {

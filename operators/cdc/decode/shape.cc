@@ -86,6 +86,11 @@ constexpr auto kDeclarations = std::to_array<Meaning>({
     {"raw", kUnknown},
 });
 
+// Any order would do, and this one seldom has to look at the letters.
+constexpr auto kShorterFirst = [](std::string_view left, std::string_view right) {
+  return left.size() != right.size() ? left.size() < right.size() : left < right;
+};
+
 bool give_meaning(Shape& shape, std::span<const Meaning> meanings, std::string_view name) {
   const auto meaning = std::ranges::find(meanings, name, &Meaning::name);
   if (meaning == meanings.end()) return false;
@@ -130,13 +135,14 @@ const Shape& any_shape() {
   return kAny;
 }
 
-const Shape& Shape::member(std::string_view wanted, std::size_t hint) const {
+const Shape& Shape::member(std::string_view wanted) const {
   if (members.empty()) return any_shape();
   if (is_map || type == kArray) return members.front();
-  if (hint < members.size() && members[hint].name == wanted) return members[hint];
-  const auto found = std::ranges::find(members, wanted, &Shape::name);
-  return found == members.end() ? any_shape() : *found;
+  const auto found = std::ranges::lower_bound(members, wanted, kShorterFirst, &Shape::name);
+  return found != members.end() && found->name == wanted ? *found : any_shape();
 }
+
+void Shape::sort_members() { std::ranges::sort(members, kShorterFirst, &Shape::name); }
 
 void apply_logical_type(Shape& shape, std::string_view name, const Cell& parameters) {
   const bool is_bytes = shape.type == kBytes;
@@ -167,6 +173,7 @@ Shape connect_shape(const Cell& schema) {
     for (const Cell& member : elements_of(fields["fields"])) {
       shape.members.push_back(connect_shape(member));
     }
+    shape.sort_members();
   } else if (type == "array") {
     shape.members.push_back(connect_shape(fields["items"]));
   } else if (type == "map") {

@@ -29,8 +29,10 @@ struct Shape {
   std::vector<Shape> members{};
   bool is_map = false;
 
-  /// The member of that name, or a shape that says nothing. It is likely to be at `hint`.
-  const Shape& member(std::string_view wanted, std::size_t hint = 0) const;
+  /// The member of that name, or a shape that says nothing.
+  const Shape& member(std::string_view wanted) const;
+  /// `member` needs this once a struct has all its members.
+  void sort_members();
 };
 
 /// The shape that says nothing.

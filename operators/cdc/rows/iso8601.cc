@@ -44,9 +44,12 @@ void append_time(std::string& out, std::int64_t micros) {
 
 std::optional<absl::Duration> parse_since_epoch(std::string_view text, bool needs_zone) {
   // Debezium's `isostring` mode ends even dates and zoneless times with Z.
-  static constexpr std::array kFormats = {"%Y-%m-%d%ET%H:%M:%E*S%E*z", "%Y-%m-%d %H:%M:%E*S%E*z",
-                                          "%Y-%m-%d%ET%H:%M:%E*S",     "%Y-%m-%d %H:%M:%E*S",
-                                          "%Y-%m-%dZ",                 "%Y-%m-%d"};
+  static constexpr std::array kFormats = {"%Y-%m-%d%ET%H:%M:%E*S%E*z",
+                                          "%Y-%m-%d %H:%M:%E*S%E*z",
+                                          "%Y-%m-%d%ET%H:%M:%E*S",
+                                          "%Y-%m-%d %H:%M:%E*S",
+                                          "%Y-%m-%dZ",
+                                          "%Y-%m-%d"};
   if (text.size() > kLongestText || text.find('\0') != std::string_view::npos) return std::nullopt;
   if (text.starts_with('+')) text.remove_prefix(1);
   for (const char* format : std::span(kFormats).first(needs_zone ? 2 : kFormats.size())) {
@@ -59,7 +62,8 @@ std::optional<absl::Duration> parse_since_epoch(std::string_view text, bool need
 }
 
 std::optional<std::int64_t> parse_seconds(std::string_view text) {
-  const std::optional<Decimal> seconds = text.size() <= kLongestText ? Decimal::parse(text) : std::nullopt;
+  const std::optional<Decimal> seconds =
+      text.size() <= kLongestText ? Decimal::parse(text) : std::nullopt;
   return seconds ? (*seconds * kMicrosPerSecond).to_integer() : std::nullopt;
 }
 

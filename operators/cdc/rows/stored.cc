@@ -127,6 +127,12 @@ void CellWriter::close(std::size_t opened) {
   put_varint(out_.data() + opened - 1, size);
 }
 
-void CellWriter::grow(std::size_t least) { out_.resize(2 * least + 64); }
+void CellWriter::grow(std::size_t least) {
+  if (least > limit_) {
+    throw BadRecord(
+        fmt::format("the record unfolds to more than {} bytes; raise max_record_bytes", limit_));
+  }
+  out_.resize(std::min(2 * least + 64, limit_));
+}
 
 }  // namespace weir::cdc

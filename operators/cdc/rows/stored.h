@@ -123,12 +123,12 @@ Decimal decimal_of(Bytes stored);
 /// Appends cells to a buffer, which is complete once the writer has been destroyed.
 class CellWriter {
  public:
-  explicit CellWriter(std::string& out) : out_(out), used_(out.size()) {}
+  /// Throws BadRecord when the buffer would grow past about `limit`.
+  explicit CellWriter(std::string& out, std::size_t limit = SIZE_MAX)
+      : out_(out), used_(out.size()), limit_(limit) {}
   CellWriter(const CellWriter&) = delete;
   CellWriter& operator=(const CellWriter&) = delete;
   ~CellWriter() { out_.resize(used_); }
-
-  std::size_t size() const { return used_; }
 
   void put(std::string_view name, CellType type, Bytes stored,
            CellState state = CellState::kValue) {
@@ -171,6 +171,7 @@ class CellWriter {
 
   std::string& out_;
   std::size_t used_;
+  std::size_t limit_;
 };
 
 }  // namespace weir::cdc
