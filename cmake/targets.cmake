@@ -10,6 +10,10 @@ function(weir_own_code target)
     # g++ 12 sees overlapping copies in plain std::string concatenation (GCC bug 105329).
     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
     $<$<BOOL:${WEIR_WARNINGS_AS_ERRORS}>:-Werror>)
+  if(CMAKE_UNITY_BUILD)
+    # g++ takes a source file that a unity build includes for a header.
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  endif()
 endfunction()
 
 # weir_library(NAME SOURCES ... [LINKS ...])

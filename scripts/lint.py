@@ -118,7 +118,7 @@ def tidy(run: list[str]) -> tuple[list[str], str | None]:
 
 def prepare_tidy() -> None:
     """Makes the compile commands and the generated headers, and compiles nothing."""
-    output_of("cmake", "--preset", "clang", "-B", BUILD)
+    output_of("cmake", "--preset", "clang", "-B", BUILD, "-DCMAKE_UNITY_BUILD=OFF")
     targets = output_of("ninja", "-C", BUILD, "-t", "targets", "all")
     if generated := re.findall(r"^(generated/.+\.h):", targets, re.MULTILINE):
         output_of("ninja", "-C", BUILD, *generated)

@@ -25,7 +25,7 @@ using namespace std::chrono_literals;
 constexpr Duration kDeadline = 30s;
 constexpr Duration kPause = 10ms;
 
-struct Settings {
+struct SetAsideSettings {
   log::KafkaOptions kafka{.group = "weir-set-aside"};
   std::string app_id;
   std::string name;
@@ -91,7 +91,7 @@ Result<Notices> read_notices(log::Log& kafka, const std::string& topic) {
   return notices;
 }
 
-Status send_request(log::Log& kafka, const std::string& topic, const Settings& asked) {
+Status send_request(log::Log& kafka, const std::string& topic, const SetAsideSettings& asked) {
   if (const auto made = kafka.admin()->create({.name = topic}); !made) {
     return Error{made.error().message};
   }
@@ -108,7 +108,7 @@ Status send_request(log::Log& kafka, const std::string& topic, const Settings& a
   return {};
 }
 
-Status act(const Settings& asked) {
+Status act(const SetAsideSettings& asked) {
   const auto kafka = log::open_kafka(asked.kafka);
   if (!kafka) return kafka.error();
   const Result<Notices> notices = read_notices(**kafka, asked.topic());
@@ -127,7 +127,7 @@ Status act(const Settings& asked) {
 }  // namespace
 
 int set_aside(int argc, const char* const* argv) {
-  Settings asked;
+  SetAsideSettings asked;
   CLI::App app(
       "Lists the transactions that an application has set aside, or asks it to act on one.",
       "weir set-aside");

@@ -9,7 +9,12 @@ struct Remedy {
   bool replace_clients = false;  ///< The transaction's outcome is unknown; go on as after a crash.
   bool await_grant = false;      ///< The tasks may be someone else's by now.
   bool stop = false;
+  Duration pause{};
 };
+
+/// A leader that is fencing a producer tries again every 500 ms until it finds no transaction open.
+/// If the owner came back sooner than that, the two would fence each other without end.
+constexpr Duration kPauseAfterFence{750};
 
 constexpr Remedy remedy_for(log::Fault fault) {
   switch (fault) {
@@ -22,7 +27,7 @@ constexpr Remedy remedy_for(log::Fault fault) {
     case log::Fault::kStaleToken:
       return {.await_grant = true};
     case log::Fault::kClientDead:
-      return {.replace_clients = true};
+      return {.replace_clients = true, .pause = kPauseAfterFence};
     case log::Fault::kPermanent:
       break;
   }

@@ -89,7 +89,7 @@ Status Worker::recover_from(const log::Failure& failure) {
     seats_.clear();
   } else {
     services_.logger(LogLevel::kWarning, "going back to the last commit: {}", failure.message);
-    backoff_.failed(services_.clock.instant());
+    backoff_.failed(services_.clock.instant() + remedy.pause);
   }
   publish();
   return {};
@@ -134,7 +134,6 @@ bool Worker::take_assignment() {
     seats_.push_back({std::move(id), static_cast<std::size_t>(stage - stages.begin())});
   }
   layout_.reset();
-  backoff_.succeeded();
   publish();
   return true;
 }

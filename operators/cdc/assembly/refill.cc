@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t kLargeRowBytes = 1000;
 /// A value no longer than the pointer that would replace it stays in line.
 constexpr std::size_t kPointerBytes = 18;
-constexpr int kErasuresPerCall = 1024;
+constexpr int kRowErasuresPerCall = 1024;
 
 std::string row_key(std::uint64_t table, const Row& key) {
   std::string bytes = wire::key('r', table);
@@ -115,9 +115,9 @@ bool Refill::tidy() {
   store_->scan(range, [&](Bytes key, Bytes /*value*/) {
     from = key;
     store_->erase(from);
-    return ++erased < kErasuresPerCall;
+    return ++erased < kRowErasuresPerCall;
   });
-  if (erased < kErasuresPerCall) state_->truncated.pop_back();
+  if (erased < kRowErasuresPerCall) state_->truncated.pop_back();
   return true;
 }
 

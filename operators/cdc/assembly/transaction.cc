@@ -12,7 +12,7 @@ constexpr std::array<std::string_view, 4> kSnapshotNames = {"none", "initial", "
 constexpr std::array<std::string_view, 4> kStateNames = {"consistent", "backfilling", "partial",
                                                          "degraded"};
 
-void heading(auto& chunk, auto& io) {
+void chunk_heading(auto& chunk, auto& io) {
   io(chunk.id, chunk.commit.value, chunk.position, chunk.source_time, chunk.snapshot, chunk.state,
      chunk.retried, chunk.preceding, chunk.first, chunk.last);
 }
@@ -29,7 +29,7 @@ std::string_view to_string(TableState state) {
 
 Bytes Codec<TransactionChunk>::encode(const TransactionChunk& chunk, std::string& buffer) {
   cdc::wire::Writer write(buffer);
-  heading(chunk, write);
+  chunk_heading(chunk, write);
   write(chunk.changes.size());
   std::string stored;
   for (const Change& change : chunk.changes) {
@@ -43,7 +43,7 @@ Bytes Codec<TransactionChunk>::encode(const TransactionChunk& chunk, std::string
 TransactionChunk Codec<TransactionChunk>::decode(Bytes bytes) {
   TransactionChunk chunk;
   cdc::wire::Reader read(bytes);
-  heading(chunk, read);
+  chunk_heading(chunk, read);
   std::size_t count = 0;
   for (read(count); count > 0; --count) {
     Bytes stored;

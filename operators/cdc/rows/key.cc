@@ -8,7 +8,7 @@
 namespace weir {
 namespace {
 
-constexpr char kVersion = 1;
+constexpr char kKeyVersion = 1;
 
 enum class Tag : char {
   kEnd = 0,
@@ -48,7 +48,7 @@ void append_integer(std::string& out, Bytes image) {
 }
 
 // The floor, then the digits of what is left.
-void append_number(std::string& out, const Decimal& number) {
+void append_key_number(std::string& out, const Decimal& number) {
   if (number.is_nan()) return append(out, Tag::kNan);
   if (!number.is_finite()) {
     return append(out, number.sign() < 0 ? Tag::kMinusInfinity : Tag::kInfinity);
@@ -78,7 +78,7 @@ void append_count(std::string& out, Tag tag, const Cell& cell) {
   append_integer(out, cell.stored());
 }
 
-void append_cell(std::string& out, const Cell& cell) {
+void append_key_cell(std::string& out, const Cell& cell) {
   if (cell.is_null()) return append(out, Tag::kNull);
   if (cell.is_unchanged()) {
     throw BadRecord(
@@ -94,10 +94,10 @@ void append_cell(std::string& out, const Cell& cell) {
       return append(out, Tag::kEnd);
     case CellType::kFloat:
     case CellType::kDouble:
-      return append_number(out, Decimal(cell.to_string()));
+      return append_key_number(out, Decimal(cell.to_string()));
     case CellType::kDecimal:
     case CellType::kNumber:
-      return append_number(out, cell.as<Decimal>());
+      return append_key_number(out, cell.as<Decimal>());
     case CellType::kBytes:
       return append_string(out, Tag::kBytes, cell.stored());
     case CellType::kDate:
@@ -115,7 +115,7 @@ void append_cell(std::string& out, const Cell& cell) {
       append(out, cell.type() == CellType::kArray ? Tag::kArray : Tag::kStruct);
       for (const Cell& part : cell.cells()) {
         if (cell.type() == CellType::kStruct) append_string(out, Tag::kText, part.name());
-        append_cell(out, part);
+        append_key_cell(out, part);
       }
       return append(out, Tag::kEnd);
     default:
@@ -126,8 +126,8 @@ void append_cell(std::string& out, const Cell& cell) {
 }  // namespace
 
 void Row::append_key(std::string& out) const {
-  out += kVersion;
-  for (const Cell& cell : *this) append_cell(out, cell);
+  out += kKeyVersion;
+  for (const Cell& cell : *this) append_key_cell(out, cell);
 }
 
 std::string Row::to_key() const {

@@ -16,7 +16,7 @@ namespace {
 using namespace std::string_literals;
 using Strings = std::vector<std::string>;
 
-constexpr std::int32_t kSlots = 4;
+constexpr std::int32_t kSlotCount = 4;
 
 /// A Membership on a control topic that is a vector, remembering all that it was told to do.
 class Peer {
@@ -64,7 +64,7 @@ class Peer {
   Strings& topic_;
   std::size_t read_;
   Profile profile_;
-  Membership membership_{kSlots};
+  Membership membership_{kSlotCount};
 };
 
 class Group : public testing::Test {
