@@ -21,7 +21,7 @@ std::optional<std::uint64_t> number_in(std::string_view text) {
 }
 
 /// The place of a commit: its LSN, or what "file=binlog.000001,pos=4" says.
-std::optional<Spot> spot_of(const Marker& end) {
+std::optional<Spot> commit_spot(const Marker& end) {
   if (end.lsn) return Spot{.offset = *end.lsn};
   constexpr std::string_view kPos = ",pos=";
   const std::string_view id = end.id;
@@ -82,7 +82,7 @@ void EndOrder::start_afresh(const Marker& end, std::uint32_t epoch) {
 }
 
 EndOrder::Kind EndOrder::advance(const Marker& end) {
-  if (const std::optional<Spot> spot = spot_of(end)) {
+  if (const std::optional<Spot> spot = commit_spot(end)) {
     if (highest_ && *spot <= *highest_) return Kind::kSeen;
     highest_ = spot;
     return Kind::kNew;

@@ -267,8 +267,8 @@ void feed(Assembled& weir, Run& run, Dice& dice, bool live) {
   }
 }
 
-void compare(const std::vector<std::string>& model, const std::set<std::size_t>& damaged,
-             const std::vector<TransactionChunk>& wholes, bool ordered, const Status& ending) {
+void expect_model(const std::vector<std::string>& model, const std::set<std::size_t>& damaged,
+                  const std::vector<TransactionChunk>& wholes, bool ordered, const Status& ending) {
   std::vector<std::string> delivered;
   delivered.reserve(wholes.size());
   for (const TransactionChunk& whole : wholes) delivered.push_back(summary_of(whole));
@@ -325,7 +325,7 @@ void expect_history_assembled(std::uint64_t seed, CommitOrder order) {
   std::vector<std::string> model;
   model.reserve(history.size());
   for (const SourceTransaction& each : history) model.push_back(summary_of(each, dialect));
-  compare(model, damaged, weir.transactions(), ordered, ending);
+  expect_model(model, damaged, weir.transactions(), ordered, ending);
 }
 
 }  // namespace weir::test
