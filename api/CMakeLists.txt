@@ -12,11 +12,13 @@ weir_library(weir
     app/state_directory.cc
     app/stop_signals.cc
     app/tail.cc
+    dsl/cdc_steps.cc
     dsl/debezium.cc
     dsl/graph.cc
     dsl/wiring.cc
   LINKS
     weir_assembly
+    weir_cdc_steps
     weir_engine
     weir_log
     weir_operators

@@ -1,0 +1,19 @@
+#include <weir/program.h>
+
+#include "examples/notifier/notifier.h"
+
+int main(int argc, char** argv) {
+  notifier::Settings settings;
+  const auto topology = [&](auto /*topics*/) {
+    weir::Builder builder;
+    notifier::notify_of_new_orders(builder, settings);
+    return builder.build();
+  };
+  return weir::run(
+      argc, argv,
+      {.topology = topology,
+       .description = "Writes one notification for each new order, with all its items.",
+       .flags = {{"--prefix", &settings.prefix, "The connector's topic.prefix"},
+                 {"--schema", &settings.schema, "Of the tables; on MySQL, their database"},
+                 {"--output", &settings.output, "The topic to write to"}}});
+}
