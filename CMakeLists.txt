@@ -4,6 +4,7 @@ project(weir VERSION 0.1.0 LANGUAGES CXX
 
 option(WEIR_BUILD_TESTS "Build the test suites" ${PROJECT_IS_TOP_LEVEL})
 option(WEIR_BUILD_PROGRAMS "Build the weir tool, the examples and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(WEIR_INSTALL "Make the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(WEIR_WARNINGS_AS_ERRORS "Fail on compiler warnings in Weir's own code" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -24,6 +25,10 @@ if(WEIR_BUILD_PROGRAMS)
   add_subdirectory(tools)
   add_subdirectory(examples)
   add_subdirectory(bench)
+endif()
+
+if(WEIR_INSTALL)
+  include(cmake/install.cmake)
 endif()
 
 if(WEIR_BUILD_TESTS)
