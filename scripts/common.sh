@@ -17,6 +17,14 @@ die() {
 # Prints the comment at the top of the running script.
 usage() { sed -n '2,/^$/s/^# \?//p' "$0"; }
 
+# Sets `scratch` to a new folder, and points scripts/stack at a stack of this run's own inside it.
+make_scratch() {
+  scratch=$(mktemp -d -t "weir-${0##*/}.XXXXXX")
+  chmod 711 "$scratch" # PostgreSQL may run as another user.
+  export WEIR_STACK_DIR=$scratch/stack
+  unset WEIR_STACK_PORT
+}
+
 # cached NAME KEY COMMAND...: prints the cache folder for NAME and KEY, having run `COMMAND... FOLDER`
 # to fill it if no earlier run completed.
 cached() {

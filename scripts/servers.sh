@@ -53,6 +53,14 @@ ready_kafka() {
   listening "$(port kafka)" && [[ $(kcat -L -m 2 -b "127.0.0.1:$(port kafka)") == *"broker 1 at"* ]]
 }
 
+topic() {
+  (($# == 2)) || die "expected 'topic NAME PARTITIONS'"
+  running kafka || die "Kafka is not running; run scripts/stack up kafka"
+  "${quick_jvm[@]}" -Dorg.slf4j.simpleLogger.defaultLogLevel=off -cp "$(jars kafka)/*" \
+    org.apache.kafka.tools.TopicCommand --bootstrap-server "127.0.0.1:$(port kafka)" \
+    --create --topic "$1" --partitions "$2"
+}
+
 # Standalone Connect forgets connectors when it stops, so each is also kept as a file and loaded at the start.
 start_connect() {
   local jars plugin config=$dir/connect/worker.properties

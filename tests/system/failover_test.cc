@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <stdexcept>
 #include <string>
 #include <thread>
 #include <vector>
@@ -76,7 +77,8 @@ void run_through_faults(const Start& start, Traffic& traffic) {
     auto instance = start(state);
     await("the instance to join", [&] {
       traffic.write();
-      return !instance->running() || instance->tasks();
+      if (!instance->running()) throw std::runtime_error("the instance has ended");
+      return instance->tasks().has_value();
     });
     traffic.flow_until_caught_up();
     return instance;
