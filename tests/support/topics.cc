@@ -28,8 +28,8 @@ void check(rd_kafka_resp_err_t error, const std::string& topic) {
   }
 }
 
-Client open(rd_kafka_type_t type,
-            std::initializer_list<std::pair<const char*, const char*>> properties = {}) {
+Client open_client(rd_kafka_type_t type,
+                   std::initializer_list<std::pair<const char*, const char*>> properties = {}) {
   Reason reason{};
   auto conf = own(rd_kafka_conf_new(), rd_kafka_conf_destroy);
   const auto set = [&](const char* name, const char* value) {
@@ -82,7 +82,7 @@ std::string text(const void* bytes, std::size_t size) {
 }  // namespace
 
 void create_topic(const std::string& topic, std::int32_t partitions) {
-  const Client client = open(RD_KAFKA_PRODUCER);
+  const Client client = open_client(RD_KAFKA_PRODUCER);
   const auto request = own(rd_kafka_NewTopic_new(topic.c_str(), partitions, 1, nullptr, 0),
                            rd_kafka_NewTopic_destroy);
   const auto replies = own(rd_kafka_queue_new(client.get()), rd_kafka_queue_destroy);
@@ -98,12 +98,12 @@ void create_topic(const std::string& topic, std::int32_t partitions) {
 }
 
 void await_topic(const std::string& topic) {
-  await_partitions(open(RD_KAFKA_PRODUCER).get(), topic);
+  await_partitions(open_client(RD_KAFKA_PRODUCER).get(), topic);
 }
 
 TopicWriter::TopicWriter(std::string topic)
     : topic_(std::move(topic)),
-      producer_(open(RD_KAFKA_PRODUCER, {{"enable.idempotence", "true"}})) {}
+      producer_(open_client(RD_KAFKA_PRODUCER, {{"enable.idempotence", "true"}})) {}
 
 void TopicWriter::write(const std::vector<Message>& messages) {
   const auto handle =
@@ -120,11 +120,11 @@ void TopicWriter::write(const std::vector<Message>& messages) {
 
 TopicReader::TopicReader(std::string topic)
     : topic_(std::move(topic)),
-      consumer_(open(RD_KAFKA_CONSUMER, {{"group.id", "weir-test-reader"},
-                                         {"isolation.level", "read_committed"},
-                                         {"enable.auto.commit", "false"},
-                                         {"enable.partition.eof", "true"},
-                                         {"fetch.wait.max.ms", "20"}})) {
+      consumer_(open_client(RD_KAFKA_CONSUMER, {{"group.id", "weir-test-reader"},
+                                                {"isolation.level", "read_committed"},
+                                                {"enable.auto.commit", "false"},
+                                                {"enable.partition.eof", "true"},
+                                                {"fetch.wait.max.ms", "20"}})) {
   const std::int32_t partitions = await_partitions(consumer_.get(), topic_);
   next_offsets_.resize(partitions);
   const auto assignment =
@@ -152,7 +152,8 @@ const std::vector<Message>& TopicReader::poll() {
 
 const std::vector<Message>& TopicReader::read_to_end() {
   // The high watermark, so that an open transaction cannot hide what was committed behind it.
-  const Client uncommitted = open(RD_KAFKA_CONSUMER, {{"isolation.level", "read_uncommitted"}});
+  const Client uncommitted =
+      open_client(RD_KAFKA_CONSUMER, {{"isolation.level", "read_uncommitted"}});
   for (std::int32_t p = 0; p < std::ssize(next_offsets_); ++p) {
     const std::int64_t end = await_end(uncommitted.get(), topic_, p);
     await("the end of " + topic_, [&] {
