@@ -100,6 +100,8 @@ class Row {
       std::string elements;
       for (const typename T::value_type& element : value) append(elements, {}, element);
       write_nested(out, name, CellType::kArray, elements);
+    } else if constexpr (std::same_as<T, std::nullptr_t>) {
+      write(out, name, std::nullopt);
     } else if constexpr (std::same_as<T, Row>) {
       write_nested(out, name, CellType::kStruct, value.cells_);
     } else if constexpr (std::integral<T> && !std::same_as<T, bool>) {

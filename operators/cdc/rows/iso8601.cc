@@ -2,7 +2,6 @@
 
 #include <array>
 #include <charconv>
-#include <iterator>
 #include <span>
 
 #include <absl/time/civil_time.h>
@@ -25,20 +24,19 @@ void append_date(std::string& out, std::int64_t days) {
   const absl::CivilDay day = kEpoch + days;
   if (day.year() < 0) out += '-';
   if (day.year() > 9999) out += '+';
-  fmt::format_to(std::back_inserter(out), "{:04}-{:02}-{:02}", magnitude(day.year()), day.month(),
-                 day.day());
+  out += fmt::format("{:04}-{:02}-{:02}", magnitude(day.year()), day.month(), day.day());
 }
 
 void append_fraction(std::string& out, std::uint64_t micros) {
   if (micros % kSecond == 0) return;
-  fmt::format_to(std::back_inserter(out), ".{:06}", micros % kSecond);
+  out += fmt::format(".{:06}", micros % kSecond);
   out.erase(out.find_last_not_of('0') + 1);
 }
 
 void append_time(std::string& out, std::int64_t micros) {
   const std::uint64_t seconds = magnitude(micros) / kSecond;
-  fmt::format_to(std::back_inserter(out), "{}{:02}:{:02}:{:02}", micros < 0 ? "-" : "",
-                 seconds / 3600, seconds / 60 % 60, seconds % 60);
+  out += fmt::format("{}{:02}:{:02}:{:02}", micros < 0 ? "-" : "", seconds / 3600,
+                     seconds / 60 % 60, seconds % 60);
   append_fraction(out, magnitude(micros));
 }
 
@@ -90,8 +88,7 @@ std::optional<std::int64_t> parse_time(std::string_view text) {
 void append_iso8601(std::string& out, CellType type, std::int64_t count) {
   if (type == CellType::kTime) return append_time(out, count);
   if (type == CellType::kDuration) {
-    fmt::format_to(std::back_inserter(out), "PT{}{}", count < 0 ? "-" : "",
-                   magnitude(count) / kSecond);
+    out += fmt::format("PT{}{}", count < 0 ? "-" : "", magnitude(count) / kSecond);
     append_fraction(out, magnitude(count));
     out += 'S';
   } else if (count == kInfinity || count == kMinusInfinity) {

@@ -33,6 +33,14 @@ std::string_view token_of(json::value& value) {
   return token;
 }
 
+// Few names have escapes, and the others need no copy.
+std::string_view name_of(json::field& field) {
+  const char* const start = field.key().raw();
+  const char* end = start;
+  while (*end != '"' && *end != '\\') ++end;
+  return *end == '"' ? std::string_view(start, end) : checked(field.unescaped_key());
+}
+
 void put_number(CellWriter& out, std::string_view name, json::value& value) {
   if (const auto integer = value.get_int64(); integer.error() == simdjson::SUCCESS) {
     return out.put_integer(name, integer.value_unsafe());
@@ -53,7 +61,7 @@ void put_nested(CellWriter& out, std::string_view name, json::value& value, Cell
   if (type == CellType::kStruct) {
     for (auto result : checked(value.get_object())) {
       json::field field = checked(std::move(result));
-      put_value(out, checked(field.unescaped_key()), field.value(), depth + 1);
+      put_value(out, name_of(field), field.value(), depth + 1);
     }
   } else {
     for (auto result : checked(value.get_array())) {

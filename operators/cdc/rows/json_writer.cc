@@ -4,7 +4,6 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <iterator>
 
 #include <absl/strings/escaping.h>
 #include <fmt/core.h>
@@ -125,7 +124,7 @@ void cdc::append_json_string(std::string& out, std::string_view text) {
     if (const std::size_t known = kEscaped.find(text[at]); known != std::string_view::npos) {
       out += kLetters[known];
     } else {
-      fmt::format_to(std::back_inserter(out), "u{:04x}", byte);
+      out += fmt::format("u{:04x}", byte);
     }
   }
   out.append(text, copied).append(1, '"');

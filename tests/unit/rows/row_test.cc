@@ -77,7 +77,7 @@ TEST(Row, GivesBackWhatWasSet) {
 }
 
 TEST(Row, TellsValueNullAbsentAndUnchangedApart) {
-  const Row row = with_unchanged_note().set("none", std::nullopt);
+  const Row row = with_unchanged_note().set("none", nullptr);
   EXPECT_EQ(row["id"].state(), CellState::kValue);
   EXPECT_EQ(row["none"].state(), CellState::kNull);
   EXPECT_EQ(row["other"].state(), CellState::kAbsent);

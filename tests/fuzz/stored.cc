@@ -1,0 +1,29 @@
+// The input is tried as a stored change, row and position.
+#include <optional>
+
+#include "tests/fuzz/fuzz.h"
+
+namespace {
+
+template <class T>
+std::optional<T> accepted(T (*read)(weir::Bytes), weir::Bytes input) {
+  try {
+    return read(input);
+  } catch (const weir::BadRecord&) {
+    return std::nullopt;
+  } catch (const weir::Fatal&) {  // A newer version.
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace weir;
+  const Bytes input = fuzz::as_bytes(data, size);
+  if (const auto change = accepted(Codec<Change>::decode, input)) fuzz::exercise(*change);
+  if (const auto row = accepted(Row::from_stored, input)) fuzz::exercise(*row);
+  if (const auto position = accepted(Position::from_bytes, input)) (void)position->to_string();
+  return 0;
+}
