@@ -1,1 +1,2 @@
 add_subdirectory(notifier)
+add_subdirectory(outbox)

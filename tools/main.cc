@@ -17,6 +17,7 @@ struct Command {
 
 constexpr std::array kCommands = {
     Command{"assemble", weir::tools::assemble, "Print each database transaction whole, as JSON"},
+    Command{"outbox", weir::tools::outbox, "Print the records that routing an outbox gives"},
     Command{"set-aside", weir::tools::set_aside, "List, retry or discard incomplete transactions"},
 };
 

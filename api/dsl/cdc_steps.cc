@@ -1,11 +1,45 @@
-// Checks the options of the steps that follow a Debezium source, and wires their operators.
+// Checks the options of dedup, gathering and outbox routing, and wires their operators.
+#include <algorithm>
 #include <utility>
 
+#include <weir/dedup.h>
 #include <weir/gather.h>
+#include <weir/outbox.h>
 
 #include "operators/cdc/steps.h"
+#include "operators/recent_ids.h"
 
 namespace weir {
+namespace {
+
+void vet_retention(const DedupOptions& options, Graph& graph, Where at) {
+  if (options.retention <= Duration::zero()) graph.report("dedup needs a retention above zero", at);
+}
+
+void add_router(const Stream<Row, Change>& changes, const OutboxOptions& options,
+                std::string warning, Where at) {
+  Result<OperatorSpec> router = cdc::outbox_router_operator(options, std::move(warning));
+  if (!router) return changes.graph().report("route_outbox(): " + router.error().message, at);
+  changes.then<Row, Change>(*std::move(router), at);
+}
+
+}  // namespace
+
+Edge detail::add_dedup(Graph& graph, Edge input, std::string_view name, IdOf id_of,
+                       const DedupOptions& options, Where at) {
+  vet_retention(options, graph, at);
+  OperatorSpec spec = dedup_operator(std::string(name), std::move(id_of), options);
+  spec.inputs = {input};
+  return graph.add(std::move(spec), at);
+}
+
+Stream<Row, Change> dedup_by_position(const Debezium& database, std::string_view name,
+                                      const DedupOptions& options, Where at) {
+  const Stream<Row, Change> changes = database.changes(at);
+  vet_retention(options, changes.graph(), at);
+  return changes.then<Row, Change>(
+      cdc::dedup_by_position_operator(std::string(name), options, cdc::Reads::kAll), at);
+}
 
 Stream<Row, Family> gather_children(const Stream<std::string, TransactionChunk>& transactions,
                                     std::string_view name, GatherOptions options, Where at) {
@@ -29,6 +63,39 @@ Stream<Row, Family> gather_children(const Stream<std::string, TransactionChunk>&
   refuse.inputs = {{families.edge().node, cdc::kOversized}};
   graph.add(std::move(refuse), at);
   return families;
+}
+
+void route_outbox(const Stream<std::string, TransactionChunk>& transactions,
+                  const OutboxOptions& options, Where at) {
+  add_router(transactions.then<Row, Change>(cdc::outbox_events_operator(options), at), options, {},
+             at);
+}
+
+void route_outbox_without_markers(const Debezium& database, std::string_view name,
+                                  const OutboxOptions& options, Where at) {
+  const cdc::Reads reads =
+      options.snapshots == OutboxSnapshots::kInitial ? cdc::Reads::kInitialOnce : cdc::Reads::kAll;
+  OperatorSpec dedup = cdc::dedup_by_position_operator(std::string(name), {}, reads);
+  add_router(database.changes(at).then<Row, Change>(std::move(dedup), at), options,
+             "with no usable markers, the events of one key stay in order only if they share a "
+             "partition of the outbox topic. Have the connector key that topic alike "
+             "(message.key.columns), or set provide.transaction.metadata=true and give the marker "
+             "topic one partition",
+             at);
+}
+
+void route_outbox(Builder& builder, DebeziumOptions source, std::span<const TopicInfo> topics,
+                  std::string_view name, const OutboxOptions& options, Where at) {
+  const TopicInfo usable{source.prefix + "." + source.marker_suffix, 1};
+  source.messages = !options.message_prefix.empty();
+  // An empty list would read every table, so for messages alone it names one that cannot exist.
+  source.tables = {options.table.empty() ? "." : options.table};
+  const Debezium database(builder, std::move(source));
+  if (std::ranges::count(topics, usable) == 0) {
+    return route_outbox_without_markers(database, name, options, at);
+  }
+  // The outbox's rows are never updated, so there is nothing to refill.
+  route_outbox(database.transactions(name, {.refill_unchanged = false}, at), options, at);
 }
 
 }  // namespace weir

@@ -1,10 +1,14 @@
 // The operators behind gather.h, dedup.h and outbox.h. The DSL gives them their inputs.
 #pragma once
 
+#include <cstdint>
 #include <string>
+#include <string_view>
 
+#include <weir/dedup.h>
 #include <weir/gather.h>
 #include <weir/graph.h>
+#include <weir/outbox.h>
 #include <weir/record.h>
 
 namespace weir::cdc {
@@ -14,6 +18,19 @@ OperatorSpec gather_operator(const std::string& name, GatherOptions options);
 inline constexpr Port kOversized{1};
 /// Makes a bad record of each of those.
 OperatorSpec refuse_oversized_operator(const std::string& name, const GatherOptions& options);
+
+/// Which snapshot rows pass.
+enum class Reads : std::uint8_t { kAll, kInitialOnce };
+/// The reason under which the others are counted.
+inline constexpr std::string_view kSnapshotRow = "snapshot row";
+/// From Change to Change. Its input must come straight from the connector's topics.
+OperatorSpec dedup_by_position_operator(const std::string& name, DedupOptions options, Reads reads);
+
+bool is_of_outbox(const Change& change, const OutboxOptions& options);
+/// From TransactionChunk to each Change of the outbox.
+OperatorSpec outbox_events_operator(const OutboxOptions& options);
+/// From Change to the events' topics. `warning`, if any, is logged whenever it starts.
+Result<OperatorSpec> outbox_router_operator(const OutboxOptions& outbox, std::string warning);
 
 /// A record's time and origin, kept beyond the call that received it.
 struct Provenance {

@@ -1,1 +1,10 @@
 weir_test(assembly_oracle SUITE oracle SOURCES assembly_test.cc LINKS weir_cdc_fixtures weir::testing)
+
+find_program(WEIR_ZSTD zstd REQUIRED)
+weir_test(steps_oracle SUITE oracle
+  SOURCES dedup_test.cc notifier_test.cc outbox_test.cc
+  LINKS weir::testing weir_live_support)
+target_compile_definitions(steps_oracle PRIVATE
+  WEIR_CAPTURES="${weir_SOURCE_DIR}/tests/data/captures" WEIR_BIN="$<TARGET_FILE_DIR:notifier>"
+  WEIR_ZSTD="${WEIR_ZSTD}")
+add_dependencies(steps_oracle notifier notifier-compare notifier-minimal outbox weir_tool)

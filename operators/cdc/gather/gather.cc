@@ -17,7 +17,7 @@
 namespace weir::cdc {
 namespace {
 
-constexpr std::uint8_t kVersion = 1;
+constexpr std::uint8_t kVolumeVersion = 1;
 constexpr std::size_t kRowsPerCall = 1000;
 constexpr std::size_t kBytesPerCall = std::size_t{256} << 10U;
 
@@ -58,7 +58,7 @@ struct Volume {
   std::string book_prefix() const { return key('b'); }
 
   void save(Store& store) const {
-    std::string out{static_cast<char>(kVersion), static_cast<char>(closed)};
+    std::string out{static_cast<char>(kVolumeVersion), static_cast<char>(closed)};
     for (const std::uint64_t number : {numbers.next, numbers.first_parent, numbers.first_child}) {
       append_varint(out, number);
     }
@@ -72,7 +72,7 @@ struct Volume {
 
   static Volume read(Bytes key, Bytes stored) {
     StoredReader reader(stored, "gathered transaction");
-    reader.expect_version(kVersion);
+    reader.expect_version(kVolumeVersion);
     const auto number = [&] { return static_cast<std::int64_t>(reader.varint()); };
     Volume volume{.ordinal = ordinal_ending(key), .closed = reader.byte() != 0};
     volume.numbers = {reader.varint(), reader.varint(), reader.varint()};

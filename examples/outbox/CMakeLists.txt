@@ -1,0 +1,1 @@
+weir_program(outbox SOURCES main.cc LINKS weir::weir)
