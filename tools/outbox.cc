@@ -15,14 +15,14 @@
 namespace weir::tools {
 namespace {
 
-struct Settings {
+struct OutboxFlags {
   std::string prefix;
   OutboxOptions outbox;
   std::vector<std::string> options;
   std::string snapshots = "initial";
 };
 
-Result<OutboxOptions> outbox_options(const Settings& asked) {
+Result<OutboxOptions> outbox_options(const OutboxFlags& asked) {
   OutboxOptions outbox = asked.outbox;
   for (const std::string& option : asked.options) {
     const std::size_t equals = option.find('=');
@@ -63,7 +63,7 @@ Status find_outbox(const DebeziumOptions& source, OutboxOptions& outbox) {
   return {};
 }
 
-Result<Topology> topology_for(const Settings& asked, std::span<const TopicInfo> topics) {
+Result<Topology> outbox_topology(const OutboxFlags& asked, std::span<const TopicInfo> topics) {
   Result<OutboxOptions> outbox = outbox_options(asked);
   if (!outbox) return outbox.error();
   const Result<DebeziumOptions> source = Debezium::discover(topics, asked.prefix);
@@ -78,10 +78,11 @@ Result<Topology> topology_for(const Settings& asked, std::span<const TopicInfo> 
 }  // namespace
 
 int outbox(int argc, const char* const* argv) {
-  Settings asked;
+  OutboxFlags asked;
   return run(
       argc, argv,
-      {.topology = [&](std::span<const TopicInfo> topics) { return topology_for(asked, topics); },
+      {.topology =
+           [&](std::span<const TopicInfo> topics) { return outbox_topology(asked, topics); },
        .name = "weir outbox",
        .description = "Routes a Debezium outbox, and prints the records as `kcat -C -J` would.",
        .flags = {{"--prefix", &asked.prefix, "The connector's topic.prefix, if there are several"},

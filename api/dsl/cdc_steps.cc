@@ -16,11 +16,35 @@ void vet_retention(const DedupOptions& options, Graph& graph, Where at) {
   if (options.retention <= Duration::zero()) graph.report("dedup needs a retention above zero", at);
 }
 
-void add_router(const Stream<Row, Change>& changes, const OutboxOptions& options,
-                std::string warning, Where at) {
-  Result<OperatorSpec> router = cdc::outbox_router_operator(options, std::move(warning));
-  if (!router) return changes.graph().report("route_outbox(): " + router.error().message, at);
-  changes.then<Row, Change>(*std::move(router), at);
+/// This and the next two return the router's input.
+Stream<Row, Change> add_router(const Stream<Row, Change>& events, const OutboxOptions& options,
+                               std::string warning, Where at) {
+  if (Result<OperatorSpec> router = cdc::outbox_router_operator(options, std::move(warning))) {
+    events.then<Row, Change>(*std::move(router), at);
+  } else {
+    events.graph().report("route_outbox(): " + router.error().message, at);
+  }
+  return events;
+}
+
+Stream<Row, Change> route_by_markers(const Stream<std::string, TransactionChunk>& transactions,
+                                     const OutboxOptions& options, Where at) {
+  const auto events = transactions.then<Row, Change>(cdc::outbox_events_operator(options), at);
+  return add_router(events, options, {}, at);
+}
+
+Stream<Row, Change> route_by_position(const Debezium& database, std::string_view name,
+                                      const OutboxOptions& options, Where at) {
+  const cdc::Reads reads =
+      options.snapshots == OutboxSnapshots::kInitial ? cdc::Reads::kInitialOnce : cdc::Reads::kAll;
+  OperatorSpec dedup = cdc::dedup_by_position_operator(std::string(name), {}, reads);
+  return add_router(
+      database.changes(at).then<Row, Change>(std::move(dedup), at), options,
+      "with no usable markers, the events of one key stay in order only if they share a "
+      "partition of the outbox topic. Have the connector key that topic alike "
+      "(message.key.columns), or set provide.transaction.metadata=true and give the marker "
+      "topic one partition",
+      at);
 }
 
 }  // namespace
@@ -67,35 +91,29 @@ Stream<Row, Family> gather_children(const Stream<std::string, TransactionChunk>&
 
 void route_outbox(const Stream<std::string, TransactionChunk>& transactions,
                   const OutboxOptions& options, Where at) {
-  add_router(transactions.then<Row, Change>(cdc::outbox_events_operator(options), at), options, {},
-             at);
+  route_by_markers(transactions, options, at);
 }
 
 void route_outbox_without_markers(const Debezium& database, std::string_view name,
                                   const OutboxOptions& options, Where at) {
-  const cdc::Reads reads =
-      options.snapshots == OutboxSnapshots::kInitial ? cdc::Reads::kInitialOnce : cdc::Reads::kAll;
-  OperatorSpec dedup = cdc::dedup_by_position_operator(std::string(name), {}, reads);
-  add_router(database.changes(at).then<Row, Change>(std::move(dedup), at), options,
-             "with no usable markers, the events of one key stay in order only if they share a "
-             "partition of the outbox topic. Have the connector key that topic alike "
-             "(message.key.columns), or set provide.transaction.metadata=true and give the marker "
-             "topic one partition",
-             at);
+  route_by_position(database, name, options, at);
 }
 
 void route_outbox(Builder& builder, DebeziumOptions source, std::span<const TopicInfo> topics,
                   std::string_view name, const OutboxOptions& options, Where at) {
-  const TopicInfo usable{source.prefix + "." + source.marker_suffix, 1};
+  const TopicInfo usable_markers{source.prefix + "." + source.marker_suffix, 1};
+  const bool by_markers = std::ranges::count(topics, usable_markers) != 0;
   source.messages = !options.message_prefix.empty();
   // An empty list would read every table, so for messages alone it names one that cannot exist.
   source.tables = {options.table.empty() ? "." : options.table};
   const Debezium database(builder, std::move(source));
-  if (std::ranges::count(topics, usable) == 0) {
-    return route_outbox_without_markers(database, name, options, at);
-  }
-  // The outbox's rows are never updated, so there is nothing to refill.
-  route_outbox(database.transactions(name, {.refill_unchanged = false}, at), options, at);
+
+  // Only inserts are routed, so there is nothing to refill.
+  const TransactionOptions assembly{.refill_unchanged = false};
+  const Stream<Row, Change> events =
+      by_markers ? route_by_markers(database.transactions(name, assembly, at), options, at)
+                 : route_by_position(database, name, options, at);
+  events.then<Row, Change>(cdc::outbox_way_guard(std::string(name) + "-way", by_markers), at);
 }
 
 }  // namespace weir

@@ -31,6 +31,8 @@ bool is_of_outbox(const Change& change, const OutboxOptions& options);
 OperatorSpec outbox_events_operator(const OutboxOptions& options);
 /// From Change to the events' topics. `warning`, if any, is logged whenever it starts.
 Result<OperatorSpec> outbox_router_operator(const OutboxOptions& outbox, std::string warning);
+/// Takes any input, and stops the program if `store` says that the other way was taken before.
+OperatorSpec outbox_way_guard(const std::string& store, bool by_markers);
 
 /// A record's time and origin, kept beyond the call that received it.
 struct Provenance {

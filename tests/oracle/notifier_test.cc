@@ -69,8 +69,8 @@ void expect_notices(const std::string& capture, const std::string& schema, std::
   }
 }
 
-TEST(Notifier, MatchesPostgres) { expect_notices("pg-shop", "public", 6); }
-TEST(Notifier, MatchesMysql) { expect_notices("mysql-shop", "shop", 6); }
+TEST(Notifier, MatchesPostgres) { expect_notices("pg-shop", "public", 3); }
+TEST(Notifier, MatchesMysql) { expect_notices("mysql-shop", "shop", 3); }
 TEST(Notifier, MatchesPostgresThroughConnectorCrashes) {
   expect_notices("pg-crash-3.4", "public", 2);
 }

@@ -48,7 +48,8 @@ void route_outbox_without_markers(const Debezium& database, std::string_view nam
                                   const OutboxOptions& options, Where at = Where::current());
 
 /// Reads the outbox of `source`, and routes it in the first way if `topics` has its marker topic
-/// with one partition, or else in the second. `name` names the stores.
+/// with one partition, or else in the second. `name` names the stores. If a later start would take
+/// the other way, it stops and says so.
 void route_outbox(Builder& builder, DebeziumOptions source, std::span<const TopicInfo> topics,
                   std::string_view name, const OutboxOptions& options, Where at = Where::current());
 

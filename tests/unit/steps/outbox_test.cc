@@ -207,6 +207,50 @@ TEST(Outbox, MakesABadRecordOfOnlyTheEventThatCannotBeRouted) {
   }
 }
 
+Result<Topology> routing_shop(std::int32_t marker_partitions) {
+  Builder builder;
+  route_outbox(builder, {.prefix = "shop"},
+               std::vector<TopicInfo>{{"shop.transaction", marker_partitions}}, "outbox",
+               {.table = kOutbox});
+  return builder.build();
+}
+
+TEST(Outbox, WithoutMarkersSendsAnInterruptedSnapshotOnceAndNoLaterOne) {
+  TestDriver driver(routing_shop(0), {.partitions = 1});
+  int lsn = 0;
+  const auto write = [&](const char* op, const std::string& id) {
+    const Row source = Row().set("connector", "postgresql").set("lsn", ++lsn);
+    const Row value = Row()
+                          .set("before", std::nullopt)
+                          .set("after", event(id))
+                          .set("source", source)
+                          .set("op", op);
+    driver.write(Topic<Row, Row>{"shop.public.outbox"}, Row().set("id", id), value);
+  };
+  for (const char* id : {"a", "a", "b"}) write("r", id);
+  write("c", "c");
+  for (const char* id : {"a", "b", "c"}) write("r", id);
+  EXPECT_EQ(ids_sent(driver), (Strings{"a", "b", "c"}));
+  EXPECT_EQ(drops(driver, "duplicate"), 1);
+  EXPECT_EQ(drops(driver, "snapshot row"), 3);
+}
+
+TEST(Outbox, StopsRatherThanChangeItsWay) {
+  constexpr Topic<std::string, std::string> kWay{"weir.test.changelog.outbox-way"};
+  TestDriver earlier(routing_shop(0), {.partitions = 1});
+  TestDriver later(routing_shop(1), {.partitions = 1});
+  for (TestDriver* driver : {&earlier, &later}) {
+    driver->create_topic("shop.public.outbox", 1);
+    ASSERT_TRUE(succeeds(driver->run()));
+    driver->lose_disk_and_restart();
+    ASSERT_TRUE(succeeds(driver->run()));
+  }
+  const Sent stamp = earlier.read(kWay).at(0);
+  later.write(kWay, stamp.key, stamp.value);
+  later.lose_disk_and_restart();
+  EXPECT_TRUE(fails_with(later.run(), {"has been routed without markers", "now be routed with"}));
+}
+
 TEST(Outbox, RefusesOptionsThatCannotWork) {
   EXPECT_TRUE(fails_with(routing({}), {"outbox_test.cc", "name the outbox table"}));
   EXPECT_TRUE(fails_with(routing_with({{"route.by.feild", "x"}}),
