@@ -20,6 +20,10 @@ Failure no_such_partition(const TopicPartition& place) {
                       name_of(place))};
 }
 
+Failure already_open(const TopicPartition& place) {
+  return {Fault::kClientDead, name_of(place) + " was opened twice on one consumer"};
+}
+
 Failure out_of_range(const TopicPartition& place, NextOffset offset) {
   return {Fault::kOutOfRange,
           fmt::format("offset {} is no longer, or not yet, in {}", offset.value, name_of(place))};

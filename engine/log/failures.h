@@ -31,6 +31,7 @@ std::string name_of(const TopicPartition& place);
 
 Failure no_such_topic(std::string_view topic);
 Failure no_such_partition(const TopicPartition& place);
+Failure already_open(const TopicPartition& place);
 Failure out_of_range(const TopicPartition& place, NextOffset offset);
 Failure too_large(const TopicPartition& to, std::size_t size, std::size_t limit);
 

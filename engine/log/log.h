@@ -115,8 +115,10 @@ class Consumer {
  public:
   virtual ~Consumer() = default;
 
+  /// A missing topic shows as the feed's failure. A missing partition may only leave it silent.
   virtual Outcome<std::unique_ptr<Feed>> open(const TopicPartition& source, NextOffset from) = 0;
-  /// Upkeep, to be called between runs of peek() and before sleeping. Never blocks.
+  /// Upkeep, to be called between runs of peek() and before sleeping. Never blocks. kRetriable
+  /// means that the brokers have been unreachable for a whole deadline; the feeds keep trying.
   virtual Outcome<> serve() = 0;
 };
 
@@ -131,7 +133,7 @@ class Producer {
  public:
   virtual ~Producer() = default;
 
-  /// Copies the record and returns at once.
+  /// Copies the record and returns at once, except that the first send to a topic looks it up.
   virtual Outcome<> send(const TopicPartition& to, const RawRecord& record) = 0;
   /// Whether all that was sent has been acknowledged, after waiting at most this long.
   virtual Outcome<bool> flush(Duration patience) = 0;

@@ -193,6 +193,33 @@ TEST_F(RealClient, AFeedRidesOutAnOutageAndACommitInItIsUnknown) {
   EXPECT_EQ(read_to(*consumer, *feed, 4), (Values{"3:b"}));
 }
 
+TEST_F(RealClient, AMemberThatIsCutOffLosesItsTokenAndRejoins) {
+  const TopicPartition slots = create("slots");
+  Proxy proxy{test_broker()};
+  const auto log =
+      connect_to({.brokers = proxy.address(), .group = group(), .session_timeout = 2s});
+  Joined absent{log->member({})};
+  must(absent.member->subscribe(slots.topic, {}));
+  await([&] {
+    absent.poll();
+    return absent.assignment.token != nullptr;
+  });
+  const Assignment before = absent.assignment;
+
+  proxy.set_cut_off(true);
+  Joined heir = join(slots.topic);
+  const Checkpoints offsets{{slots, {{0}}}};
+  EXPECT_EQ(fault_of(begin("p")->send_offsets(offsets, *before.token)), Fault::kStaleToken);
+
+  proxy.set_cut_off(false);
+  await([&] {
+    heir.poll();
+    absent.poll();
+    return absent.assignment.generation == heir.assignment.generation;
+  });
+  EXPECT_TRUE(begin("q")->send_offsets(offsets, *absent.assignment.token));
+}
+
 TEST_F(RealClient, WaitsForRoomInAFullSendQueue) {
   constexpr std::int64_t kRecords = 2000;
   const TopicPartition topic = create("t");

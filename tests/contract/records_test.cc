@@ -183,6 +183,7 @@ TEST_P(LogContract, FeedsComeAndGoWhileOthersGoOn) {
     const auto feed = must(reader.consumer->open(fickle, {from}));
     EXPECT_EQ(read_to(*reader.consumer, *feed, 3), Values(all.begin() + from, all.end()));
   }
+  EXPECT_EQ(fault_of(reader.consumer->open(steady, {0})), Fault::kClientDead);
   EXPECT_EQ(held.record.value, "a");
   EXPECT_EQ(read_to(reader, 2), (Values{"0:a", "1:b"}));
 }

@@ -67,6 +67,7 @@ class EmbeddedConsumer final : public Consumer {
 
   Outcome<std::unique_ptr<Feed>> open(const TopicPartition& source, NextOffset from) override {
     if (link_.severed()) return Link::severance();
+    if (link_.visit().topics().is_watching(source, waker_)) return already_open(source);
     return std::unique_ptr<Feed>{std::make_unique<EmbeddedFeed>(link_, waker_, source, from)};
   }
 

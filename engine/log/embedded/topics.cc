@@ -1,5 +1,6 @@
 #include "engine/log/embedded/topics.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "engine/log/failures.h"
@@ -83,7 +84,7 @@ Outcome<> Topics::delete_before(const TopicPartition& place, NextOffset start) {
 }
 
 void Topics::watch(const TopicPartition& place, const Waker& waker) {
-  if (waker) watchers_.emplace(place, &waker);
+  watchers_.emplace(place, &waker);
 }
 
 void Topics::unwatch(const TopicPartition& place, const Waker& waker) {
@@ -94,9 +95,14 @@ void Topics::unwatch(const TopicPartition& place, const Waker& waker) {
   }
 }
 
+bool Topics::is_watching(const TopicPartition& place, const Waker& waker) const {
+  const auto [first, last] = watchers_.equal_range(place);
+  return std::any_of(first, last, [&](const auto& watcher) { return watcher.second == &waker; });
+}
+
 void Topics::wake(const TopicPartition& place) const {
   for (auto [watcher, last] = watchers_.equal_range(place); watcher != last; ++watcher) {
-    (*watcher->second)();
+    if (const Waker& waker = *watcher->second) waker();
   }
 }
 

@@ -32,6 +32,7 @@ class Topics {
 
   void watch(const TopicPartition& place, const Waker& waker);
   void unwatch(const TopicPartition& place, const Waker& waker);
+  bool is_watching(const TopicPartition& place, const Waker& waker) const;
   void wake(const TopicPartition& place) const;
 
  private:

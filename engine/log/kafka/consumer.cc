@@ -25,6 +25,9 @@ class KafkaConsumer final : public Consumer {
     if (source.partition.value < 0 || source.topic.size() > kMaxTopicLength) {
       return no_such_partition(source);
     }
+    if (std::ranges::find(feeds_, source, &TappedFeed::source) != feeds_.end()) {
+      return already_open(source);
+    }
     const Client& client = pattern_ == ReadPattern::kControl ? idle() : busy();
     if (const auto alive = client.alive(); !alive) return alive.error();
     auto feed = std::make_unique<ListedFeed>(*this, source, from);
@@ -57,7 +60,7 @@ class KafkaConsumer final : public Consumer {
   static constexpr Duration kUpkeepInterval = 100ms;
   /// A feed is busy while more than kBusyTraffic passes through it in each kTrafficWindow.
   static constexpr Duration kTrafficWindow = 1s;
-  static constexpr std::size_t kBusyTraffic = kRefillBytes;
+  static constexpr std::size_t kBusyTraffic = 4 * kRefillBytes;
 
   class ListedFeed final : public TappedFeed {
    public:

@@ -24,6 +24,7 @@ class TappedFeed : public Feed {
 
   /// Fetches on this client from now on. Both arguments must outlive the feed.
   void move_to(const Client& client, const Waker& waker);
+  const TopicPartition& source() const { return source_; }
   const Client* client() const { return client_; }
   /// Whether all that was fetched has been popped, so that moving would throw nothing away.
   bool is_dry() const { return !failure_ && !head_ && !tap_->has_news(); }

@@ -96,6 +96,7 @@ PropertyList reader_defaults(Role role, const KafkaOptions& options) {
       {"queued.max.messages.kbytes", text(kRefillBytes / kKiB)},
       {"queued.min.messages", text(kRefillRecords)},
       {"fetch.error.backoff.ms", "100"},
+      {"socket.timeout.ms", text(options.deadline)},
       {"check.crcs", restores || idles ? "true" : "false"},
   };
   if (rd_kafka_version() >= version(2, 2, 0)) {
