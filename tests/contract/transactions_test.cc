@@ -202,6 +202,31 @@ TEST_P(LogContract, ATokenOfAnEarlierGenerationIsStale) {
   EXPECT_TRUE(await_committed(input) == offsets);
 }
 
+TEST_P(LogContract, AnAbortInTheMidstOfSendingDoesNotSpoilTheNextTransaction) {
+  constexpr std::int32_t kPartitions = 4;
+  constexpr std::int64_t kRecordsEach = 50;
+  const TopicPartition topic = create("t", kPartitions);
+  const auto stale = join(topic.topic).assignment.token;
+  const auto producer = begin("p");
+  const std::string value(20'000, 'x');
+  std::int64_t end = 0;
+  for (int round = 0; round < 6; ++round) {
+    for (std::int32_t sent = 0; sent < kRecordsEach * kPartitions; ++sent) {
+      send(*producer, {topic.topic, {sent % kPartitions}}, value);
+    }
+    if (round % 2 == 0) {
+      EXPECT_EQ(fault_of(producer->send_offsets({{topic, {{0}}}}, *stale)), Fault::kStaleToken);
+    }
+    must(producer->abort());
+    must(producer->begin());
+    send(*producer, topic, "next");
+    must(producer->commit());
+    end += kRecordsEach + 3;  // With two markers and "next", if nothing was purged.
+    ASSERT_EQ(producer->written_to(producer->route(topic)).value, end - 1);
+    must(producer->begin());
+  }
+}
+
 TEST_P(LogContract, TheTokenOfAMemberThatHasLeftIsStale) {
   const TopicPartition input = create("input");
   const auto token = join(input.topic).assignment.token;

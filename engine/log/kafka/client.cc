@@ -1,5 +1,6 @@
 #include "engine/log/kafka/client.h"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <mutex>
@@ -24,8 +25,12 @@ enum ApiKey : std::int16_t {
   kSaslAuthenticate = 36,
 };
 
-LogLevel level_of(int syslog_level) {
-  // librdkafka retries whatever it logs. What it gives up on comes back from a call.
+/// librdkafka retries whatever it logs, so none of it is an error: what it gives up on comes back
+/// from a call. That makes its lines on transactions, which any rebalance draws, mere repeats.
+LogLevel level_of(int syslog_level, std::string_view facility) {
+  constexpr std::array<std::string_view, 5> kRepeats{"ADDOFFSETS", "ADDPARTS", "FATAL", "GETPID",
+                                                     "TXNERR"};
+  if (std::ranges::count(kRepeats, facility) > 0) return LogLevel::kDebug;
   if (syslog_level <= 4) return LogLevel::kWarning;
   return syslog_level <= 6 ? LogLevel::kInfo : LogLevel::kDebug;
 }
@@ -80,8 +85,8 @@ class Client::Watch {
                                text.starts_with("No `bootstrap.servers`"))) {
       return;
     }
-    if (kind == "FAIL" && level_of(level) != LogLevel::kDebug) self.note_trouble(text);
-    self.reporter_->report(level_of(level), kind, text);
+    if (kind == "FAIL" && level_of(level, kind) != LogLevel::kDebug) self.note_trouble(text);
+    self.reporter_->report(level_of(level, kind), kind, text);
   }
 
   /// These repeat what has been logged, or what a call will return.

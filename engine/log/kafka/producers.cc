@@ -80,6 +80,7 @@ class KafkaTransactionalProducer final : public TransactionalProducer {
       detail::check(checkpoint.next.value >= 0, "offsets are real, or librdkafka would drop them");
       set_metadata(list.add(place, checkpoint.next.value), checkpoint.metadata);
     }
+    finish_sending();  // A stale token makes librdkafka purge, as an abort does.
     const auto* metadata = dynamic_cast<const GroupToken&>(token).get();
     return call("send offsets in a transaction of", [&](int timeout) {
       return rd_kafka_send_offsets_to_transaction(handle(), list.get(), metadata, timeout);
@@ -92,6 +93,7 @@ class KafkaTransactionalProducer final : public TransactionalProducer {
 
   Outcome<> abort() override {
     if (failure_ && can_abort(failure_->fault)) failure_.reset();
+    finish_sending();
     auto aborted = end("abort a transaction of", rd_kafka_abort_transaction);
     if (aborted) {
       sender_.forget_loss();
@@ -113,6 +115,13 @@ class KafkaTransactionalProducer final : public TransactionalProducer {
   rd_kafka_t* handle() const { return client().get(); }
 
   Failure fail(Failure failure) { return failure_.emplace(std::move(failure)); }
+
+  /// An abort purges the requests that are not yet sent. That leaves a gap in the sequence numbers,
+  /// for which the broker refuses the next transaction. So let them go out first.
+  void finish_sending() const {
+    const Duration patience = client().options().deadline / 10;
+    if (!failure_) rd_kafka_flush(handle(), static_cast<int>(patience.count()));
+  }
 
   Outcome<> end(std::string_view doing, rd_kafka_error_t* (*end_transaction)(rd_kafka_t*, int)) {
     auto ended = call(doing, [&](int timeout) { return end_transaction(handle(), timeout); });
