@@ -1,0 +1,68 @@
+#include "bench/harness/topics.h"
+
+#include <thread>
+
+#include "bench/harness/workload.h"
+#include "engine/log/kafka.h"
+
+namespace weir::bench {
+
+using namespace std::chrono_literals;
+
+Topics::Topics(const std::string& brokers)
+    : log_(must(log::open_kafka({.brokers = brokers,
+                                 .group = "bench",
+                                 .properties = {{"linger.ms", "20"}},
+                                 .deadline = 60s}))),
+      admin_(log_->admin()) {}
+
+void Topics::create(const std::string& topic, std::int32_t partitions) {
+  must(admin_->create({topic, partitions, {{"retention.ms", "-1"}}}));
+}
+
+void Topics::write(const TopicPartition& to, const RawRecord& record) {
+  if (!producer_) producer_ = log_->producer();
+  must(producer_->send(to, record));
+}
+
+void Topics::flush() {
+  if (producer_ && !must(producer_->flush(60s))) throw std::runtime_error("the broker is stuck");
+}
+
+void Topics::read(const std::string& topic,
+                  detail::FunctionRef<void(Partition, const RawRecord&)> visit) {
+  const auto consumer = log_->consumer(log::ReadPattern::kRestore, {});
+  for (const auto& [place, marks] : extent_of(topic)) {
+    const auto feed = must(consumer->open(place, marks.start));
+    while (feed->position() < marks.end) {
+      if (const log::Message* message = feed->peek()) {
+        visit(place.partition, message->record);
+        feed->pop();
+        continue;
+      }
+      if (const log::Failure* failure = feed->failure()) throw std::runtime_error(failure->message);
+      must(consumer->serve());
+      std::this_thread::sleep_for(1ms);
+    }
+  }
+}
+
+void Topics::empty(const std::string& topic) {
+  std::map<TopicPartition, NextOffset> ends;
+  for (const auto& [place, marks] : extent_of(topic)) ends.emplace(place, marks.end);
+  must(admin_->delete_before(ends));
+}
+
+std::map<TopicPartition, log::Watermarks> Topics::extent_of(const std::string& topic) {
+  std::map<TopicPartition, log::Watermarks> extent;
+  for (const TopicInfo& listed : must(admin_->topics())) {
+    for (std::int32_t index = 0; listed.name == topic && index < listed.partitions; ++index) {
+      const TopicPartition place{topic, {index}};
+      extent.emplace(place, must(admin_->watermarks({&place, 1})).front());
+    }
+  }
+  if (extent.empty()) throw std::runtime_error("there is no topic " + topic);
+  return extent;
+}
+
+}  // namespace weir::bench

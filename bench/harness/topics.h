@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include <weir/detail/function_ref.h>
+#include <weir/record.h>
+
+#include "engine/log/log.h"
+
+namespace weir::bench {
+
+/// Makes, fills and reads back a benchmark's topics. It has threads, so use it only inside a step
+/// that a Workload runs. Every method throws if it fails.
+class Topics {
+ public:
+  explicit Topics(const std::string& brokers);
+
+  void create(const std::string& topic, std::int32_t partitions);
+
+  /// Writes in large lz4 batches, as a busy producer would. Call flush() after the last record.
+  void write(const TopicPartition& to, const RawRecord& record);
+  void flush();
+
+  /// Shows each committed record, a partition at a time.
+  void read(const std::string& topic, detail::FunctionRef<void(Partition, const RawRecord&)> visit);
+  /// Gives the topic's disk space back.
+  void empty(const std::string& topic);
+
+ private:
+  std::map<TopicPartition, log::Watermarks> extent_of(const std::string& topic);
+
+  std::unique_ptr<log::Log> log_;
+  std::unique_ptr<log::Admin> admin_;
+  std::unique_ptr<log::Producer> producer_;
+};
+
+}  // namespace weir::bench
