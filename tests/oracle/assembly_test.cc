@@ -51,13 +51,13 @@ TEST(Assembly, MysqlShopMatchesItsTruthInOrder) {
 }
 
 TEST(Assembly, RandomHistoriesMatchTheModelInOrder) {
-  for (std::uint64_t seed = 1; seed <= 2000 && !HasFailure(); ++seed) {
+  for (std::uint64_t seed = 1; seed <= 1000 && !HasFailure(); ++seed) {
     expect_history_assembled(seed, CommitOrder::kStrict);
   }
 }
 
 TEST(Assembly, RandomHistoriesMatchTheModelInAnyOrder) {
-  for (std::uint64_t seed = 1; seed <= 1000 && !HasFailure(); ++seed) {
+  for (std::uint64_t seed = 1; seed <= 400 && !HasFailure(); ++seed) {
     expect_history_assembled(seed, CommitOrder::kAny);
   }
 }

@@ -130,7 +130,9 @@ class AnyOrderAssembler final : public Assembler {
     const Verdict verdict = examine(transaction, [&] {
       // END came after all that was written before it. Rows written later belong to a replay, whose
       // BEGIN may still be on its way.
-      return transaction.last_written <= tally.ended || tally.begins.size() > 1 ||
+      const Census* census = transaction.fresh_census();
+      return census == nullptr || !census->doubtful() || transaction.last_written <= tally.ended ||
+             tally.begins.size() > tally.begins_before_end ||
              patience().overdue(transaction.touched);
     });
     if (verdict == Verdict::kComplete) {

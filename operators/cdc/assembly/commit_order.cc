@@ -232,10 +232,11 @@ class CommitOrderAssembler final : public Assembler {
   }
 
   bool settled(const OpenTransaction& head, Duration settle = {}) {
-    if (head.tally.restarted() || settle > Duration()) {
+    const Census* census = head.fresh_census();
+    if (census == nullptr || !census->doubtful() || settle > Duration()) {
       return horizon_.passed(watch_, head.key, marker_time(head), settle);
     }
-    // A census had doubts. The BEGIN that would explain them precedes the rows that it saw.
+    // The BEGIN that would explain the census's doubts precedes the rows that it saw.
     const std::string subject = fmt::format("{} {}", head.key, head.tally.revision());
     return horizon_.passed(watch_, subject, head.last_written);
   }

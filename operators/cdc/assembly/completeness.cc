@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <tuple>
 #include <utility>
 
 #include <weir/change.h>
@@ -13,12 +12,18 @@ namespace {
 /// A connector that fails again and again in one transaction must not grow its record for ever.
 constexpr std::size_t kMaxBegins = 64;
 
-/// Rows are numbered consistently within one of these: the BEGINs before them, and their run.
-using Numbering = std::pair<std::ptrdiff_t, std::uint16_t>;
+bool clock_parts_runs(std::span<const Timestamp> begins) {
+  return begins.back() - begins.front() > kClockSlack;
+}
+
+/// Rows are numbered consistently from one BEGIN to the next, even across restarts. Where the
+/// timestamps cannot say which BEGIN a row follows, its run has to stand in for that.
+using Numbering = std::ptrdiff_t;
 
 Numbering numbering_of(const RowCopy& row, std::span<const Timestamp> begins) {
-  const auto precedes = [&](Timestamp begin) { return begin <= row.order.written + kClockSlack; };
-  return {std::ranges::count_if(begins, precedes), row.run};
+  if (!clock_parts_runs(begins)) return row.run;
+  return std::ranges::count_if(
+      begins, [&](Timestamp begin) { return begin <= row.order.written + kClockSlack; });
 }
 
 bool same_run(const RowCopy& left, const RowCopy& right) {
@@ -61,10 +66,9 @@ std::map<std::string, Lookalikes> by_content(std::span<const RowCopy> group,
 }
 
 /// Where numbers mean nothing across runs, rows are matched by content. A keyless table can have
-/// identical rows in one COPY, so there are as many as the run that sent the most.
+/// identical rows in one COPY, so there are as many as under the BEGIN that has the most.
 void drop_renumbered_repeats(std::vector<RowCopy>& group, std::span<const Timestamp> begins) {
-  const bool clock_parts_runs = begins.back() - begins.front() > kClockSlack;
-  using Rank = std::tuple<int, Numbering, RowOrder>;
+  using Rank = std::pair<int, RowOrder>;
   std::multimap<Rank, RowCopy> kept;
   for (auto& [content, alike] : by_content(group, begins)) {
     auto fullest = alike.copies.begin();
@@ -72,13 +76,13 @@ void drop_renumbered_repeats(std::vector<RowCopy>& group, std::span<const Timest
       keep_last_of_each_number(run->second);
       if (run->second.size() >= fullest->second.size()) fullest = run;
     }
-    if (alike.keyed && !clock_parts_runs) fullest->second.resize(1);
+    if (alike.keyed && !clock_parts_runs(begins)) fullest->second.resize(1);
     // A message shares its spot with the row after it, and a delete with the insert after it.
     int precedence = 2;
     if (alike.kind == ChangeKind::kMessage) precedence = 0;
     if (alike.kind == ChangeKind::kDelete) precedence = 1;
     for (const RowCopy& row : fullest->second) {
-      kept.emplace(Rank{precedence, fullest->first, row.order}, row);
+      kept.emplace(Rank{precedence, row.order}, row);
     }
   }
   group.clear();
@@ -118,14 +122,15 @@ std::optional<Timestamp> Tally::restarted() const {
 
 bool drop_repeats(std::vector<RowCopy>& group, std::span<const Timestamp> begins) {
   if (group.size() < 2) return true;
-  if (begins.size() > 1) {
-    drop_renumbered_repeats(group, begins);
-    return true;
-  }
-  const RowCopy first = group.front();
-  const bool one_run =
-      std::ranges::all_of(group, [&](const RowCopy& row) { return same_run(first, row); });
-  keep_last_of_each_number(group);
+  // A run that seems to carry on its predecessor's numbers may have a BEGIN that is still unread.
+  const RowCopy last =
+      *std::ranges::max_element(group, {}, [](const RowCopy& row) { return row.order.written; });
+  const bool renumbered = begins.size() > 1;
+  const bool one_run = std::ranges::all_of(group, [&](const RowCopy& row) {
+    return same_run(last, row) ||
+           (renumbered && numbering_of(last, begins) != numbering_of(row, begins));
+  });
+  renumbered ? drop_renumbered_repeats(group, begins) : keep_last_of_each_number(group);
   return one_run || group.size() == 1;
 }
 

@@ -131,6 +131,8 @@ class FlakyConnector {
         has_run_ids_(!renumbers_ || dice.one_in(2)),
         connector_{.dialect = dialect, .clock = kStart} {}
 
+  bool renumbers() const { return renumbers_; }
+
   /// What reached Kafka in each run. The last runs to the end of the history.
   std::vector<Run> send(std::size_t crashes) {
     std::vector<Run> runs;
@@ -226,31 +228,58 @@ std::set<std::size_t> cut_tails(Run& run, Dice& dice) {
   return damaged;
 }
 
-std::string summary(std::string id, Timestamp time, const std::vector<std::string>& rows) {
-  id += fmt::format(" at {}:", time.time_since_epoch().count());
-  for (const std::string& row : rows) id += " " + row;
-  return id;
-}
+/// Builds a transaction's rows into one line that two sides can be compared by.
+class Summary {
+ public:
+  Summary(const std::string& id, Timestamp time, bool sorts_copies)
+      : heading_(fmt::format("{} at {}:", id, time.time_since_epoch().count())),
+        sorts_copies_(sorts_copies) {}
 
-/// Empty if it changed no table that is read.
-std::string summary_of(const SourceTransaction& transaction, Dialect dialect) {
-  std::vector<std::string> rows;
+  /// `same_copy`: it and the row before are inserts that share an LSN. If such rows survive only
+  /// from runs that numbered them differently, nothing says which came first.
+  void add(const std::string& table, std::int64_t key, const Row& after, bool same_copy) {
+    if (!same_copy || !sorts_copies_) groups_.emplace_back();
+    groups_.back().insert(fmt::format(" {}/{}{}", table, key, after.to_json()));
+  }
+
+  /// Empty if there are no rows.
+  std::string text() const {
+    std::string rows;
+    for (const auto& group : groups_) {
+      for (const std::string& row : group) rows += row;
+    }
+    return rows.empty() ? "" : heading_ + rows;
+  }
+
+ private:
+  std::string heading_;
+  bool sorts_copies_;
+  std::vector<std::multiset<std::string>> groups_;
+};
+
+std::string summary_of(const SourceTransaction& transaction, Dialect dialect, bool sorts_copies) {
+  Summary summary(Connector{dialect}.id_of(transaction), transaction.time, sorts_copies);
+  const SourceRow* previous = nullptr;
   for (const SourceRow& row : transaction.rows) {
     if (row.table == "unread") continue;
-    rows.push_back(
-        fmt::format("public.{}/{}{}", row.table, row.key.value_or(-1), row.after.to_json()));
+    summary.add("public." + row.table, row.key.value_or(-1), row.after,
+                previous != nullptr && previous->op == row.op && previous->lsn == row.lsn);
+    previous = &row;
   }
-  return rows.empty() ? "" : summary(Connector{dialect}.id_of(transaction), transaction.time, rows);
+  return summary.text();
 }
 
-std::string summary_of(const TransactionChunk& whole) {
-  std::vector<std::string> rows;
-  rows.reserve(whole.changes.size());
+std::string summary_of(const TransactionChunk& whole, bool sorts_copies) {
+  Summary summary(whole.id, std::chrono::floor<Duration>(whole.source_time), sorts_copies);
+  const Change* previous = nullptr;
   for (const Change& change : whole.changes) {
-    const auto key = change.key.get<std::optional<std::int64_t>>("id");
-    rows.push_back(fmt::format("{}/{}{}", change.table, key.value_or(-1), change.after.to_json()));
+    summary.add(change.table, change.key.get<std::optional<std::int64_t>>("id").value_or(-1),
+                change.after,
+                previous != nullptr && previous->kind == change.kind &&
+                    previous->position == change.position);
+    previous = &change;
   }
-  return summary(whole.id, std::chrono::floor<Duration>(whole.source_time), rows);
+  return summary.text();
 }
 
 /// A run's partitions reach the broker in any order, and Weir may run meanwhile.
@@ -268,11 +297,7 @@ void feed(Assembled& weir, Run& run, Dice& dice, bool live) {
 }
 
 void expect_model(const std::vector<std::string>& model, const std::set<std::size_t>& damaged,
-                  const std::vector<TransactionChunk>& wholes, bool ordered, const Status& ending) {
-  std::vector<std::string> delivered;
-  delivered.reserve(wholes.size());
-  for (const TransactionChunk& whole : wholes) delivered.push_back(summary_of(whole));
-
+                  std::vector<std::string> delivered, bool ordered, const Status& ending) {
   std::vector<std::string> expected;
   bool held_up = false;
   for (std::size_t i = 0; i < model.size(); ++i) {
@@ -304,8 +329,8 @@ void expect_history_assembled(std::uint64_t seed, CommitOrder order) {
       Database(dice, dialect).run(dice.one_in(5) ? 90 : 1 + dice.below(12));
   const bool ordered = order == CommitOrder::kStrict;
   const std::size_t marker_partitions = ordered ? 1 : 3;
-  std::vector<Run> runs =
-      FlakyConnector(dice, dialect, history, marker_partitions).send(dice.below(5));
+  FlakyConnector connector(dice, dialect, history, marker_partitions);
+  std::vector<Run> runs = connector.send(dice.below(5));
   const std::set<std::size_t> damaged =
       dice.one_in(3) ? cut_tails(runs.back(), dice) : std::set<std::size_t>();
 
@@ -324,8 +349,14 @@ void expect_history_assembled(std::uint64_t seed, CommitOrder order) {
 
   std::vector<std::string> model;
   model.reserve(history.size());
-  for (const SourceTransaction& each : history) model.push_back(summary_of(each, dialect));
-  expect_model(model, damaged, weir.transactions(), ordered, ending);
+  for (const SourceTransaction& each : history) {
+    model.push_back(summary_of(each, dialect, connector.renumbers()));
+  }
+  std::vector<std::string> delivered;
+  for (const TransactionChunk& whole : weir.transactions()) {
+    delivered.push_back(summary_of(whole, connector.renumbers()));
+  }
+  expect_model(model, damaged, std::move(delivered), ordered, ending);
 }
 
 }  // namespace weir::test
