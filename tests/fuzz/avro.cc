@@ -5,9 +5,10 @@
 #include "operators/cdc/decode/convert.h"
 #include "tests/fuzz/fuzz.h"
 
+namespace weir {
+
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  using namespace weir;
   constexpr std::size_t kLimit = std::size_t{16} << 10U;
   Bytes input = fuzz::as_bytes(data, size);
   Row row;
@@ -25,3 +26,5 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   fuzz::exercise(row);
   return 0;
 }
+
+}  // namespace weir

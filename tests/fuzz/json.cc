@@ -4,10 +4,11 @@
 #include "operators/cdc/decode/decoder.h"
 #include "tests/fuzz/fuzz.h"
 
+namespace weir {
 namespace {
 
-weir::DecodeOptions options_of(weir::Bytes line) {
-  weir::DecodeOptions options{.flattened = line.starts_with('f')};
+DecodeOptions options_of(Bytes line) {
+  DecodeOptions options{.flattened = line.starts_with('f')};
   if (line.size() > 1) options.tables["s.t"].column_types["c"] = line.substr(1);
   return options;
 }
@@ -16,7 +17,6 @@ weir::DecodeOptions options_of(weir::Bytes line) {
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  using namespace weir;
   Bytes input = fuzz::as_bytes(data, size);
   const DecodeOptions options = options_of(fuzz::take_line(input));
   if (!cdc::validate(options)) return 0;
@@ -41,3 +41,5 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   detail::check(Row::from_json(json).size() <= first.after.size(), "a row prints as JSON");
   return 0;
 }
+
+}  // namespace weir

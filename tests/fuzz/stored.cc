@@ -3,15 +3,16 @@
 
 #include "tests/fuzz/fuzz.h"
 
+namespace weir {
 namespace {
 
 template <class T>
-std::optional<T> accepted(T (*read)(weir::Bytes), weir::Bytes input) {
+std::optional<T> accepted(T (*read)(Bytes), Bytes input) {
   try {
     return read(input);
-  } catch (const weir::BadRecord&) {
+  } catch (const BadRecord&) {
     return std::nullopt;
-  } catch (const weir::Fatal&) {  // A newer version.
+  } catch (const Fatal&) {  // A newer version.
     return std::nullopt;
   }
 }
@@ -20,10 +21,11 @@ std::optional<T> accepted(T (*read)(weir::Bytes), weir::Bytes input) {
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  using namespace weir;
   const Bytes input = fuzz::as_bytes(data, size);
   if (const auto change = accepted(Codec<Change>::decode, input)) fuzz::exercise(*change);
   if (const auto row = accepted(Row::from_stored, input)) fuzz::exercise(*row);
   if (const auto position = accepted(Position::from_bytes, input)) (void)position->to_string();
   return 0;
 }
+
+}  // namespace weir

@@ -30,8 +30,8 @@ Envelope unflatten(const Cell& value, Headers headers, std::string_view prefix,
                    std::string& scratch);
 
 /// Sets the table, source time, snapshot mark, position and place. `event.place` stays a view of
-/// `source` and `topic`.
-void read_source(const Cell& source, std::string_view topic, std::uint32_t epoch, Event& event);
+/// `block` and `topic`.
+void read_source(const Cell& block, std::string_view topic, std::uint32_t epoch, Event& event);
 
 /// Sets the kind, and settles the snapshot mark that `read_source` found.
 void read_operation(const Cell& op, Change& change);
