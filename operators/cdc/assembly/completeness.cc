@@ -1,10 +1,13 @@
 #include "operators/cdc/assembly/completeness.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <utility>
 
 #include <weir/change.h>
+
+#include "operators/cdc/rows/place.h"
 
 namespace weir::cdc {
 namespace {
@@ -12,16 +15,8 @@ namespace {
 /// A connector that fails again and again in one transaction must not grow its record for ever.
 constexpr std::size_t kMaxBegins = 64;
 
-bool clock_parts_runs(std::span<const Timestamp> begins) {
-  return begins.back() - begins.front() > kClockSlack;
-}
-
-/// Rows are numbered consistently from one BEGIN to the next, even across restarts. Where the
-/// timestamps cannot say which BEGIN a row follows, its run has to stand in for that.
-using Numbering = std::ptrdiff_t;
-
-Numbering numbering_of(const RowCopy& row, std::span<const Timestamp> begins) {
-  if (!clock_parts_runs(begins)) return row.run;
+/// How many BEGINs were written before the row.
+std::ptrdiff_t begins_before(const RowCopy& row, std::span<const Timestamp> begins) {
   return std::ranges::count_if(
       begins, [&](Timestamp begin) { return begin <= row.order.written + kClockSlack; });
 }
@@ -40,15 +35,14 @@ void keep_last_of_each_number(std::vector<RowCopy>& rows) {
   rows.erase(rows.begin(), kept.base());
 }
 
-/// Rows that nothing but their numbers tells apart.
+/// Copies that nothing but their numbers tells apart.
 struct Lookalikes {
   ChangeKind kind = ChangeKind::kInsert;
-  bool keyed = false;
-  std::map<Numbering, std::vector<RowCopy>> copies;
+  bool may_be_twins = false;  ///< A COPY into a table with no key can hold identical rows.
+  std::vector<RowCopy> copies;
 };
 
-std::map<std::string, Lookalikes> by_content(std::span<const RowCopy> group,
-                                             std::span<const Timestamp> begins) {
+std::map<std::string, Lookalikes> by_content(std::span<const RowCopy> group) {
   std::map<std::string, Lookalikes> classes;
   Change change;
   for (const RowCopy& row : group) {
@@ -59,30 +53,48 @@ std::map<std::string, Lookalikes> by_content(std::span<const RowCopy> group,
     }
     Lookalikes& alike = classes[std::move(content)];
     alike.kind = change.kind;
-    alike.keyed = !change.key.empty();
-    alike.copies[numbering_of(row, begins)].push_back(row);
+    alike.may_be_twins = change.kind == ChangeKind::kInsert && change.key.empty() &&
+                         place_of(change.position).database == Database::kPostgres;
+    alike.copies.push_back(row);
   }
   return classes;
 }
 
-/// Where numbers mean nothing across runs, rows are matched by content. A keyless table can have
-/// identical rows in one COPY, so there are as many as under the BEGIN that has the most.
-void drop_renumbered_repeats(std::vector<RowCopy>& group, std::span<const Timestamp> begins) {
-  using Rank = std::pair<int, RowOrder>;
-  std::multimap<Rank, RowCopy> kept;
-  for (auto& [content, alike] : by_content(group, begins)) {
-    auto fullest = alike.copies.begin();
-    for (auto run = alike.copies.begin(); run != alike.copies.end(); ++run) {
-      keep_last_of_each_number(run->second);
-      if (run->second.size() >= fullest->second.size()) fullest = run;
-    }
-    if (alike.keyed && !clock_parts_runs(begins)) fullest->second.resize(1);
+/// Numbers can be compared only within a run, so there are as many rows as in the run that sent the
+/// most. The exception is twins since the last BEGIN, where a run carries on its predecessor's
+/// numbers. Before that BEGIN it is not safe to think so: the run's own BEGIN may have been lost.
+std::vector<RowCopy> distinct_rows(Lookalikes& alike, std::span<const Timestamp> begins) {
+  const bool clock_parts_runs = begins.size() < 2 || begins.back() - begins.front() > kClockSlack;
+  const auto goes_on = [&](const RowCopy& earlier, const RowCopy& later) {
+    return same_run(earlier, later) || (alike.may_be_twins && clock_parts_runs &&
+                                        begins_before(earlier, begins) == std::ssize(begins));
+  };
+  std::vector<RowCopy>& copies = alike.copies;
+  std::ranges::sort(copies, {},
+                    [](const RowCopy& row) { return std::pair(row.order.written, row.run); });
+
+  std::vector<RowCopy> fullest;
+  for (auto first = copies.begin(); first != copies.end();) {
+    auto end = std::adjacent_find(first, copies.end(), std::not_fn(goes_on));
+    if (end != copies.end()) ++end;
+    std::vector<RowCopy> run(std::exchange(first, end), end);
+    std::ranges::sort(run, {}, &RowCopy::order);
+    keep_last_of_each_number(run);
+    if (run.size() >= fullest.size()) fullest = std::move(run);
+  }
+  if (!alike.may_be_twins && !clock_parts_runs) fullest.resize(1);
+  return fullest;
+}
+
+void match_by_content(std::vector<RowCopy>& group, std::span<const Timestamp> begins) {
+  std::multimap<std::pair<int, RowOrder>, RowCopy> kept;
+  for (auto& [content, alike] : by_content(group)) {
     // A message shares its spot with the row after it, and a delete with the insert after it.
     int precedence = 2;
     if (alike.kind == ChangeKind::kMessage) precedence = 0;
     if (alike.kind == ChangeKind::kDelete) precedence = 1;
-    for (const RowCopy& row : fullest->second) {
-      kept.emplace(Rank{precedence, row.order}, row);
+    for (const RowCopy& row : distinct_rows(alike, begins)) {
+      kept.emplace(std::pair(precedence, row.order), row);
     }
   }
   group.clear();
@@ -122,16 +134,19 @@ std::optional<Timestamp> Tally::restarted() const {
 
 bool drop_repeats(std::vector<RowCopy>& group, std::span<const Timestamp> begins) {
   if (group.size() < 2) return true;
-  // A run that seems to carry on its predecessor's numbers may have a BEGIN that is still unread.
   const RowCopy last =
       *std::ranges::max_element(group, {}, [](const RowCopy& row) { return row.order.written; });
-  const bool renumbered = begins.size() > 1;
-  const bool one_run = std::ranges::all_of(group, [&](const RowCopy& row) {
-    return same_run(last, row) ||
-           (renumbered && numbering_of(last, begins) != numbering_of(row, begins));
+  const auto of_last_run = [&](const RowCopy& row) { return same_run(last, row); };
+  if (begins.size() < 2 && std::ranges::all_of(group, of_last_run)) {
+    keep_last_of_each_number(group);
+    return true;
+  }
+  // A run that seems to carry on its predecessor's numbers may have a BEGIN that is still unread.
+  const bool explained = std::ranges::all_of(group, [&](const RowCopy& row) {
+    return of_last_run(row) || begins_before(row, begins) != begins_before(last, begins);
   });
-  renumbered ? drop_renumbered_repeats(group, begins) : keep_last_of_each_number(group);
-  return one_run || group.size() == 1;
+  match_by_content(group, begins);
+  return explained || group.size() == 1;
 }
 
 Census::Census(const Tally& tally)
