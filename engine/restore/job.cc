@@ -5,8 +5,6 @@
 
 #include <fmt/core.h>
 
-#include "engine/deploy/manifest.h"
-
 namespace weir::engine {
 namespace {
 
@@ -47,20 +45,19 @@ Result<StartingPoint> starting_point(const TaskInput& input, const log::Checkpoi
 
 }  // namespace
 
-RestoreJob::RestoreJob(const Services& services, RecoveryRequest request)
-    : services_(services), request_(std::move(request)) {
+RestoreJob::RestoreJob(const Services& services, RestoreClients& clients, RecoveryRequest request)
+    : services_(services), clients_(clients), request_(std::move(request)) {
   for (const TaskInput& input : request_.inputs) inputs_.push_back(input.source);
 }
 
-Outcome<bool> RestoreJob::step(AdminClient& admin, bool may_start_bulk_read,
-                               ConsumerSource consumer) {
+Outcome<bool> RestoreJob::step(bool may_start_bulk_read) {
   switch (phase_) {
     case Phase::kLeasing:
       if (!lease()) return false;
       [[fallthrough]];
     case Phase::kSurveying:
       phase_ = Phase::kSurveying;
-      if (Outcome<> surveyed = survey(admin); !surveyed) return surveyed.error();
+      if (Outcome<> surveyed = survey(); !surveyed) return surveyed.error();
       phase_ = replays_.empty() ? Phase::kDone : Phase::kReplaying;
       return true;
     case Phase::kReplaying:
@@ -71,12 +68,12 @@ Outcome<bool> RestoreJob::step(AdminClient& admin, bool may_start_bulk_read,
 
   Replay& replay = replays_.back();
   if (!replay.reading() && replay.remaining() >= kBulkOffsets && !may_start_bulk_read) return false;
-  const Outcome<bool> advanced = replay.step(consumer());
+  const Outcome<bool> advanced = replay.step(clients_.consumer());
   if (!advanced || replay.remaining() > 0) return advanced;
 
   replays_.pop_back();
   if (replays_.empty()) {
-    if (Outcome<> same = check_offsets_unchanged(admin); !same) return same.error();
+    if (Outcome<> same = check_offsets_unchanged(); !same) return same.error();
     phase_ = Phase::kDone;
   }
   return true;
@@ -92,8 +89,8 @@ bool RestoreJob::lease() {
   return true;
 }
 
-Outcome<> RestoreJob::survey(AdminClient& admin) {
-  Outcome<log::Checkpoints> offsets = admin.committed(inputs_);
+Outcome<> RestoreJob::survey() {
+  Outcome<log::Checkpoints> offsets = clients_.admin().committed(inputs_);
   if (!offsets) return offsets.error();
   offsets_ = *std::move(offsets);
 
@@ -101,9 +98,9 @@ Outcome<> RestoreJob::survey(AdminClient& admin) {
   for (const std::string& store : request_.stores) {
     partitions.push_back({services_.deployment.changelogs.at(store).topic, request_.partition});
   }
-  const auto extents = admin.watermarks(partitions);
+  const auto extents = clients_.admin().watermarks(partitions);
   if (!extents) return extents.error();
-  if (Outcome<> found = find_starting_points(admin, *extents); !found) return found;
+  if (Outcome<> found = find_starting_points(*extents); !found) return found;
 
   for (std::size_t store = 0; store < result_.copies.size(); ++store) {
     Replay replay(services_, *result_.copies[store], (*extents)[inputs_.size() + store]);
@@ -112,26 +109,19 @@ Outcome<> RestoreJob::survey(AdminClient& admin) {
   return {};
 }
 
-Outcome<> RestoreJob::find_starting_points(AdminClient& admin,
-                                           std::span<const log::Watermarks> extents) {
-  std::set<TopicPartition> started;
-  if (offsets_.size() < inputs_.size()) {
-    auto deployed = admin.call([&](log::Admin& client) {
-      return read_deployed(services_.log, client, services_.settings.names());
-    });
-    if (!deployed) return deployed.error();
-    started = std::move(deployed->started);
-  }
-
+Outcome<> RestoreJob::find_starting_points(std::span<const log::Watermarks> extents) {
   result_.inputs.clear();
   for (std::size_t input = 0; input < inputs_.size(); ++input) {
-    const auto committed = offsets_.find(inputs_[input]);
-    Result<StartingPoint> point = starting_point(
-        request_.inputs[input], committed == offsets_.end() ? nullptr : &committed->second,
-        extents[input], started.contains(inputs_[input]));
+    const auto found = offsets_.find(inputs_[input]);
+    const log::Checkpoint* committed = found == offsets_.end() ? nullptr : &found->second;
+    const Outcome<bool> started =
+        committed != nullptr ? true : clients_.was_started(inputs_[input]);
+    if (!started) return started.error();
+    Result<StartingPoint> point =
+        starting_point(request_.inputs[input], committed, extents[input], *started);
     if (!point) {
       // What looks like loss may only be a later owner's progress since the offsets were read.
-      if (Outcome<> same = check_offsets_unchanged(admin); !same) return same;
+      if (Outcome<> same = check_offsets_unchanged(); !same) return same;
       return Failure{Fault::kPermanent,
                      fmt::format("cannot go on with {} in group {}: {}", describe(inputs_[input]),
                                  services_.settings.names().group(), point.error().message)};
@@ -141,8 +131,8 @@ Outcome<> RestoreJob::find_starting_points(AdminClient& admin,
   return {};
 }
 
-Outcome<> RestoreJob::check_offsets_unchanged(AdminClient& admin) {
-  const Outcome<log::Checkpoints> offsets = admin.committed(inputs_);
+Outcome<> RestoreJob::check_offsets_unchanged() {
+  const Outcome<log::Checkpoints> offsets = clients_.admin().committed(inputs_);
   if (!offsets) return offsets.error();
   if (*offsets == offsets_) return {};
   return Failure{Fault::kRetriable, "another instance is committing " + describe(inputs_.front())};

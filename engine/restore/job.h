@@ -4,9 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include <weir/detail/function_ref.h>
-
-#include "engine/admin_client.h"
+#include "engine/restore/clients.h"
 #include "engine/restore/replay.h"
 #include "engine/restore/restorer.h"
 
@@ -20,12 +18,10 @@ namespace weir::engine {
 /// 4. Read the offsets again. If they moved, a later owner is at work; start over.
 class RestoreJob {
  public:
-  using ConsumerSource = detail::FunctionRef<log::Consumer&()>;
-
-  RestoreJob(const Services& services, RecoveryRequest request);
+  RestoreJob(const Services& services, RestoreClients& clients, RecoveryRequest request);
 
   /// Returns whether it got any further. After a failure it has to start over.
-  log::Outcome<bool> step(AdminClient& admin, bool may_start_bulk_read, ConsumerSource consumer);
+  log::Outcome<bool> step(bool may_start_bulk_read);
   /// Keeps what has been replayed so far.
   void start_over();
 
@@ -38,11 +34,12 @@ class RestoreJob {
   enum class Phase : std::uint8_t { kLeasing, kSurveying, kReplaying, kDone };
 
   bool lease();
-  log::Outcome<> survey(AdminClient& admin);
-  log::Outcome<> find_starting_points(AdminClient& admin, std::span<const log::Watermarks> extents);
-  log::Outcome<> check_offsets_unchanged(AdminClient& admin);
+  log::Outcome<> survey();
+  log::Outcome<> find_starting_points(std::span<const log::Watermarks> extents);
+  log::Outcome<> check_offsets_unchanged();
 
   const Services& services_;
+  RestoreClients& clients_;
   RecoveryRequest request_;
   std::vector<TopicPartition> inputs_;
   Phase phase_ = Phase::kLeasing;

@@ -18,7 +18,8 @@ std::optional<Recovered> Recovery::take() {
   return std::exchange(result_, std::nullopt);
 }
 
-Restorer::Restorer(const Services& services) : services_(services), admin_(services.log) {}
+Restorer::Restorer(const Services& services)
+    : services_(services), clients_(services, bell().ringer()) {}
 
 Restorer::~Restorer() = default;
 
@@ -26,7 +27,8 @@ std::shared_ptr<Recovery> Restorer::recover(RecoveryRequest request, log::Waker 
   auto recovery = std::make_shared<Recovery>(std::move(on_done));
   {
     const std::scoped_lock lock(mutex_);
-    inbox_.push_back({recovery, std::make_unique<RestoreJob>(services_, std::move(request))});
+    inbox_.push_back(
+        {recovery, std::make_unique<RestoreJob>(services_, clients_, std::move(request))});
   }
   bell().ring();
   return recovery;
@@ -40,40 +42,37 @@ Result<bool> Restorer::step() {
   // Before any job runs, because a cancelled one may hold copies that its successor needs.
   entries_.remove_if([](const Entry& entry) { return entry.recovery.expired(); });
 
-  if (consumer_ && !consumer_->serve()) {
+  if (clients_.consumer_has_failed()) {
     for (Entry& entry : entries_) entry.job->start_over();
-    consumer_.reset();
+    clients_.drop_consumer();
   }
 
   bool busy = false;
-  for (Entry& entry : entries_) {
-    const Result<bool> advanced = advance(entry);
-    if (!advanced) return advanced;
-    busy |= *advanced;
+  for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
+    const log::Outcome<bool> advanced = advance(*entry);
+    if (advanced) {
+      busy |= *advanced;
+      continue;
+    }
+    const log::Failure& failure = advanced.error();
+    if (failure.fault == log::Fault::kPermanent) return Error{failure.message};
+    services_.logger(LogLevel::kInfo, "a task's recovery has to wait: {}", failure.message);
+    entry->job->start_over();
+    entry->backoff.failed(services_.clock.instant());
+    // A failure can take a whole deadline, so the step ends here and the others go first next time.
+    entries_.splice(entries_.end(), entries_, entry);
+    return true;
   }
   return busy;
 }
 
-Result<bool> Restorer::advance(Entry& entry) {
+log::Outcome<bool> Restorer::advance(Entry& entry) {
   if (!entry.backoff.ready(services_.clock.instant())) return false;
   RestoreJob& job = *entry.job;
   const auto bulk_reads = std::ranges::count_if(
       entries_, [](const Entry& each) { return each.job->reading_in_bulk(); });
-  const log::Outcome<bool> advanced =
-      job.step(admin_, bulk_reads < kMostBulkReads, [this]() -> auto& {
-        if (!consumer_)
-          consumer_ = services_.log.consumer(log::ReadPattern::kRestore, bell().ringer());
-        return *consumer_;
-      });
-
-  if (!advanced) {
-    const log::Failure& failure = advanced.error();
-    if (failure.fault == log::Fault::kPermanent) return Error{failure.message};
-    services_.logger(LogLevel::kInfo, "a task's recovery has to wait: {}", failure.message);
-    job.start_over();
-    entry.backoff.failed(services_.clock.instant());
-    return false;
-  }
+  log::Outcome<bool> advanced = job.step(bulk_reads < kMostBulkReads);
+  if (!advanced) return advanced;
 
   const std::shared_ptr<Recovery> recovery = entry.recovery.lock();
   if (!recovery) return true;
@@ -84,7 +83,7 @@ Result<bool> Restorer::advance(Entry& entry) {
     recovery->result_ = job.take_result();
     recovery->on_done_();
   }
-  return *advanced;
+  return advanced;
 }
 
 Duration Restorer::patience() const { return entries_.empty() ? Duration{1'000} : Duration{5}; }

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "engine/actor.h"
-#include "engine/admin_client.h"
+#include "engine/restore/clients.h"
 #include "engine/services.h"
 #include "engine/task/task.h"
 
@@ -61,11 +61,10 @@ class Restorer final : public Actor {
     Backoff backoff{};
   };
 
-  Result<bool> advance(Entry& entry);
+  log::Outcome<bool> advance(Entry& entry);
 
   const Services& services_;
-  AdminClient admin_;
-  std::unique_ptr<log::Consumer> consumer_;
+  RestoreClients clients_;
   std::list<Entry> entries_;
 
   std::mutex mutex_;
