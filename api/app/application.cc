@@ -33,7 +33,8 @@ Result<std::shared_ptr<Holdings>> acquire(const Topology& topology, const Config
   if (!log) return log.error();
   held->log = *std::move(log);
 
-  auto disk = state::open_rocksdb(held->directory->stores(), engine::MemoryShares(config).disk, config.log);
+  auto disk =
+      state::open_rocksdb(held->directory->stores(), engine::MemoryShares(config).disk, config.log);
   if (!disk) return disk.error();
   held->disk = *std::move(disk);
 

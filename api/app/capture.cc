@@ -144,7 +144,8 @@ Result<Partitions> read_file(const std::string& path) {
 // Lines may come in any order, and captures that overlap may have been joined.
 Status put_in_order(const std::string& path, const TopicPartition& place,
                     std::vector<Captured>& records) {
-  std::ranges::stable_sort(records, {}, &Captured::offset);
+  std::ranges::sort(records, {},
+                    [](const Captured& record) { return std::pair(record.offset, record.line); });
   const auto clash =
       std::ranges::adjacent_find(records, [](const Captured& one, const Captured& next) {
         return one.offset == next.offset &&

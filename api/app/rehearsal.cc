@@ -88,7 +88,8 @@ class Rehearsal {
     auto scratch = ScratchDirectory::make_in(parent);
     if (!scratch) return scratch.error();
     scratch_ = *std::move(scratch);
-    auto disk = state::open_rocksdb(scratch_->path(), engine::MemoryShares(settings_.config).disk, settings_.config.log);
+    auto disk = state::open_rocksdb(scratch_->path(), engine::MemoryShares(settings_.config).disk,
+                                    settings_.config.log);
     if (!disk) return disk.error();
     disk_ = *std::move(disk);
     return {};

@@ -75,7 +75,7 @@ class TestDriver::Rig {
     if (!failure_ && !instance_) start();
     if (failure_) return *failure_;
 
-    const Result<Pace> pace = stepper_->step();
+    Result<Pace> pace = stepper_->step();
     if (log_->severed() || (pace && *pace == Pace::kBusy && is_time_to_crash(2))) {
       crash();
       return Pace::kBusy;

@@ -12,7 +12,7 @@ Stepper::Stepper(Instance& instance, std::int32_t steps_per_commit)
 Result<bool> Stepper::step_each() {
   bool busy = false;
   for (Actor* actor : actors_) {
-    const Result<bool> stepped = catching_fatal([&] { return actor->step(); });
+    Result<bool> stepped = catching_fatal([&] { return actor->step(); });
     if (!stepped) return stepped;
     busy |= *stepped;
   }

@@ -19,7 +19,7 @@ class OverlayAdmin final : public Admin {
   explicit OverlayAdmin(Layers& layers) : layers_(layers) {}
 
   Outcome<std::vector<TopicInfo>> topics() override {
-    const auto real = real_->topics();
+    auto real = real_->topics();
     if (!real) return real;
     for (const TopicInfo& topic : *real) {
       if (topic.name.starts_with(layers_.hidden_prefix)) continue;
@@ -37,7 +37,7 @@ class OverlayAdmin final : public Admin {
     }
     if (!extents || asked.empty()) return extents;
 
-    const auto answers = real_->watermarks(asked);
+    auto answers = real_->watermarks(asked);
     if (!answers) return answers;
     auto answer = answers->begin();
     for (std::size_t index = 0; index < of.size(); ++index) {

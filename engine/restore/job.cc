@@ -68,7 +68,7 @@ Outcome<bool> RestoreJob::step(bool may_start_bulk_read) {
 
   Replay& replay = replays_.back();
   if (!replay.reading() && replay.remaining() >= kBulkOffsets && !may_start_bulk_read) return false;
-  const Outcome<bool> advanced = replay.step(clients_.consumer());
+  Outcome<bool> advanced = replay.step(clients_.consumer());
   if (!advanced || replay.remaining() > 0) return advanced;
 
   replays_.pop_back();

@@ -29,7 +29,7 @@ Result<bool> Worker::step() {
   const bool reassigned = take_assignment();
   if (!backoff_.ready(services_.clock.instant())) return reassigned;
 
-  const Result<bool> worked = guarded([this] { return work(); });
+  Result<bool> worked = guarded([this] { return work(); });
   settled_ = worked && !*worked && grant_ && std::ranges::all_of(seats_, [](const Seat& seat) {
                return seat.task ? seat.task->idle() : seat.inputs.empty();
              });
@@ -48,12 +48,12 @@ Outcome<bool> Worker::work() {
   bool busy = false;
   for (const auto part : {&Worker::follow_layout, &Worker::fill_seats, &Worker::answer_end_samples,
                           &Worker::run_tasks}) {
-    const Outcome<bool> done = (this->*part)();
+    Outcome<bool> done = (this->*part)();
     if (!done) return done;
     busy |= *done;
   }
   if (!commit_is_due()) return busy;
-  const Outcome<bool> committed = commit();
+  Outcome<bool> committed = commit();
   if (!committed) return committed;
   return busy || *committed;
 }
@@ -184,6 +184,7 @@ Outcome<bool> Worker::answer_end_samples() {
     if (!sampling_backoff_.ready(services_.clock.instant())) return false;
 
     std::vector<TopicPartition> inputs;
+    inputs.reserve(seat.inputs.size());
     for (const TaskInput& input : seat.inputs) inputs.push_back(input.source);
     // The topics are listed last, so that none is missed that had records when the ends were read.
     const auto extents = bench_.admin.watermarks(inputs);

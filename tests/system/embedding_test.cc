@@ -46,6 +46,7 @@ class Job {
 
   void write_each_word(int times) const {
     std::vector<live::Message> messages;
+    messages.reserve(times * kWords);
     for (int record = 0; record < times * kWords; ++record) {
       messages.push_back({std::to_string(record), "w" + std::to_string(record % kWords)});
     }
