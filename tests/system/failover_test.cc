@@ -199,6 +199,7 @@ class Words final : public Traffic {
 
   void write() override {
     std::vector<Message> round;
+    round.reserve(kVocabulary);
     for (std::size_t word = 0; word < kVocabulary; ++word) {
       round.push_back({std::to_string(owed() + word), "word " + std::to_string(word)});
     }
