@@ -27,8 +27,7 @@ constexpr std::size_t kLongestRoute = 1024;
 Cell column_of(const Row& event, const std::string& column, std::string_view option) {
   const Cell cell = event[column];
   if (cell.has_value() || cell.is_null()) return cell;
-  throw BadRecord(
-      fmt::format("the event has no column \"{}\"; name the right one in {}", column, option));
+  throw BadRecord(fmt::format("it has no column \"{}\"; name the right one in {}", column, option));
 }
 
 Text text_of(const Cell& cell) {
@@ -90,8 +89,14 @@ class OutboxRouter final : public Processor<Row, Change> {
       return context().count_drop(kSnapshotRow);
     }
     const auto committed = std::chrono::floor<Duration>(change.source_time);
-    if (change.kind != ChangeKind::kMessage) return send(change.after, committed);
-    send(Row::from_json(change.after.get<std::string_view>("content")), committed);
+    try {
+      if (change.kind != ChangeKind::kMessage) return send(change.after, committed);
+      send(Row::from_json(change.after.get<std::string_view>("content")), committed);
+    } catch (const BadRecord& fault) {
+      // After assembly, a record's origin is its transaction's, which does not tell the event.
+      throw BadRecord(fmt::format("the event {} at {}: {}", change.key.to_json(),
+                                  change.position.to_string(), fault.what()));
+    }
   }
 
  private:

@@ -119,6 +119,7 @@ class RandomShop {
       if (held.written != 0) by_time[held.written] = held.row;
     }
     std::vector<Row> rows;
+    rows.reserve(by_time.size());
     for (const auto& [time, row] : by_time) rows.push_back(row);
     return rows;
   }

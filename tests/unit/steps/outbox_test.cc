@@ -202,7 +202,7 @@ TEST(Outbox, MakesABadRecordOfOnlyTheEventThatCannotBeRouted) {
     EXPECT_EQ(ids_sent(driver), (Strings{"before", "after"}));
     const auto letters = driver.read(kLetters);
     ASSERT_EQ(letters.size(), 1U);
-    EXPECT_TRUE(mentions(reason_of(letters[0]), {reason}));
+    EXPECT_TRUE(mentions(reason_of(letters[0]), {R"({"id":"bad"})", reason}));
     EXPECT_EQ(Row::from_json(*letters[0].value).get<Row>("after"), row);
   }
 }
