@@ -41,14 +41,19 @@ using FormMaker = std::unique_ptr<Form> (*)();
 std::unique_ptr<Form> embedded_form();
 std::unique_ptr<Form> kafka_form();
 
+/// Throws unless the outcome is a success.
+inline void must(const Outcome<>& outcome, Where at = Where::current()) {
+  if (outcome) return;
+  throw std::runtime_error(std::string{at.file} + ":" + std::to_string(at.line) + ": " +
+                           outcome.error().message);
+}
+
 /// The value of an outcome that has to be a success.
 template <class T>
+  requires(!std::is_void_v<T>)
 T must(Outcome<T> outcome, Where at = Where::current()) {
-  if (!outcome) {
-    throw std::runtime_error(std::string{at.file} + ":" + std::to_string(at.line) + ": " +
-                             outcome.error().message);
-  }
-  if constexpr (!std::is_void_v<T>) return *std::move(outcome);
+  if (!outcome) must(Outcome<>{outcome.error()}, at);
+  return *std::move(outcome);
 }
 
 template <class T>

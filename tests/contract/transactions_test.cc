@@ -8,6 +8,7 @@ namespace {
 
 std::vector<std::int32_t> slots_of(const Joined& joined) {
   std::vector<std::int32_t> slots;
+  slots.reserve(joined.assignment.slots.size());
   for (const Partition slot : joined.assignment.slots) slots.push_back(slot.value);
   return slots;
 }

@@ -96,7 +96,7 @@ PropertyList reader_defaults(Role role, const KafkaOptions& options) {
       {"queued.max.messages.kbytes", text(kRefillBytes / kKiB)},
       {"queued.min.messages", text(kRefillRecords)},
       {"fetch.error.backoff.ms", "100"},
-      {"socket.timeout.ms", text(options.deadline)},
+      {"socket.timeout.ms", text(options.deadline + 2s)},  // librdkafka warns of a second or less.
       {"check.crcs", restores || idles ? "true" : "false"},
   };
   if (rd_kafka_version() >= version(2, 2, 0)) {

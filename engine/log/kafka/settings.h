@@ -31,7 +31,7 @@ inline constexpr std::size_t kRefillBytes = std::size_t{256} << 10U;
 inline constexpr std::size_t kRefillRecords = 1000;
 
 /// Refuses a librdkafka, or a user's property, with which Weir could not keep its promises.
-Status check_library(int version);
+Status check_library(int found);
 Status check_options(const KafkaOptions& options);
 
 /// Weir's defaults, then the user's properties, then what Weir depends on.
