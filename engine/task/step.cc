@@ -39,7 +39,7 @@ Step::Step(TaskParts& task, Flow& flow, std::size_t index, std::size_t node)
       index_(index),
       node_(node),
       spec_(std::get_if<OperatorSpec>(&services().topology.nodes()[node].spec)),
-      remembers_(spec_ != nullptr && !spec_->forgetful ? 1 : 0) {}
+      remembers_(spec_ != nullptr && !spec_->forgetful) {}
 
 void Step::connect(Port output, Step& to, Port input) {
   links_.push_back({output, &to, input});
@@ -74,9 +74,8 @@ void Step::deliver(const AnyRecord& record, Port output) {
   for (const Link& link : links_) {
     if (link.output != output) continue;
     flow_.running = link.to;
-    flow_.remembering += link.to->remembers_;
+    flow_.remembered |= link.to->remembers_;
     link.to->operator_->process(record, link.input);
-    flow_.remembering -= link.to->remembers_;
   }
   flow_.running = this;
 }
@@ -85,7 +84,7 @@ std::optional<Casualty> Step::deliver_or_undo(const AnyRecord& record, Port outp
   const Outputs::Mark mark = task_.bench.outputs.mark();
   for (const auto& [name, store] : task_.stores) store->set_savepoint();
   flow_.guarded = true;
-  flow_.remembering = 0;
+  flow_.remembered = false;
   try {
     deliver(record, output);
     flow_.guarded = false;
@@ -107,7 +106,7 @@ bool Step::inject(const RawRecord& record, const Origin& origin) {
   const Status handled = task_.bench.bad_records.handle(*casualty);
   if (handled) return false;
   // The record will be read again, so no trace of it may be committed. Members might hold one.
-  if (flow_.remembering == 0) throw StoppedAtRecord(handled.error().message);
+  if (!flow_.remembered) throw StoppedAtRecord(handled.error().message);
   throw Fatal(handled.error().message);
 }
 

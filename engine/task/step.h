@@ -20,8 +20,8 @@ class Step;
 struct Flow {
   /// The step whose code is running. An exception leaves it at the step that threw.
   const Step* running = nullptr;
-  /// How many of the calls under way are of operators that remember things in their members.
-  int remembering = 0;
+  /// Whether the record has reached an operator that may remember it in its members.
+  bool remembered = false;
   /// Whether a failure now would be undone.
   bool guarded = false;
 
@@ -95,7 +95,7 @@ class Step final : public Context {
   std::size_t index_;
   std::size_t node_;
   const OperatorSpec* spec_;  // Null at either end of a repartition, and for a source.
-  int remembers_;
+  bool remembers_;
   std::vector<Link> links_;
   std::vector<const Step*> parents_;
 

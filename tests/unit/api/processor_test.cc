@@ -332,24 +332,31 @@ TEST(BadRecords, StopCommitsWhatCameBeforeAndNamesThePlace) {
 
 TEST(BadRecords, StopCommitsNothingThatAnOperatorMayRememberOfTheRecord) {
   Strings held;
-  Builder builder;
-  scripted(builder.stream(kIn), {.process =
-                                     [&held](Context& context, const Text& record) {
-                                       held.push_back(*record.value);
-                                       emit(context, *record.value);
-                                     },
-                                 .before_commit =
-                                     [&held](Context& context) {
-                                       for (const std::string& value : held)
-                                         context.output(kOther.name).send({.value = value}, {});
-                                     }})
-      .filter(
-          [](const std::string& value) { return value == "bad" ? throw BadRecord("no") : true; })
-      .to(kOut);
-  TestDriver driver(builder.build(), {.partitions = 1});
-  write_one_bad_record(driver);
-  EXPECT_TRUE(fails_with(driver.run(), {"offset 1"}));
-  EXPECT_EQ(pairs(driver, kOther), Strings{});
+  const Script batching{.process =
+                            [&held](Context& context, const Text& record) {
+                              held.push_back(*record.value);
+                              emit(context, *record.value);
+                            },
+                        .before_commit =
+                            [&held](Context& context) {
+                              for (const std::string& value : std::exchange(held, {})) {
+                                context.output(kOther.name).send({.value = value}, {});
+                              }
+                            }};
+  for (const bool fails_downstream : {true, false}) {
+    held.clear();
+    Builder builder;
+    const TextStream in = builder.stream(kIn);
+    const TextStream batched = scripted(in, batching);
+    (fails_downstream ? batched : in)
+        .filter(
+            [](const std::string& value) { return value == "bad" ? throw BadRecord("no") : true; })
+        .to(kOut);
+    TestDriver driver(builder.build(), {.partitions = 1});
+    write_one_bad_record(driver);
+    EXPECT_TRUE(fails_with(driver.run(), {"offset 1"}));
+    EXPECT_EQ(pairs(driver, kOther), Strings{}) << fails_downstream;
+  }
 }
 
 TEST(BadRecords, SkipUndoesAllThatTheRecordDid) {
