@@ -108,8 +108,6 @@ class Database {
 struct Step {
   std::size_t transaction = 0;
   std::size_t item = 0;
-
-  friend auto operator<=>(const Step&, const Step&) = default;
 };
 
 struct Sent {

@@ -181,6 +181,7 @@ using Limits = Scenario;
 TEST_F(Limits, AFullQuotaStopsTheProgram) {
   assembly_.options.spill_quota = 4000;
   std::vector<SourceRow> rows;
+  rows.reserve(100);
   for (std::int64_t key = 0; key < 100; ++key) rows.push_back(insert(key));
   write_without(101, records(rows));
   EXPECT_TRUE(mentions(finish(), "spill_quota"));
