@@ -1,10 +1,22 @@
 #include "engine/task/inputs.h"
 
 #include <algorithm>
-#include <tuple>
 #include <utility>
 
 namespace weir::engine {
+namespace {
+
+// Another core fetched these bytes, and other lanes' records usually go first. That is time enough
+// to bring them into this core's cache.
+void prefetch(Bytes bytes) {
+  constexpr std::size_t kCacheLine = 64;
+  constexpr std::size_t kMostBytes = 4096;
+  for (std::size_t at = 0; at < std::min(bytes.size(), kMostBytes); at += kCacheLine) {
+    __builtin_prefetch(bytes.data() + at, 0, 2);
+  }
+}
+
+}  // namespace
 
 log::Outcome<Inputs> Inputs::open(log::Consumer& consumer, std::span<const StartingPoint> points,
                                   std::optional<std::uint64_t> seed) {
@@ -31,6 +43,11 @@ void Inputs::look_at(std::size_t input) {
   lane.head = lane.feed->peek();
   lane.dry = lane.head == nullptr && lane.feed->at_end();
   position.at_end = lane.dry;
+  if (lane.head != nullptr && lanes_.size() > 1) {
+    lane.head_time = lane.head->record.time;
+    prefetch(lane.head->record.key.value_or(""));
+    prefetch(lane.head->record.value.value_or(""));
+  }
 
   // Markers and aborted records are passed too. Committing that keeps the offset in range when
   // retention removes a quiet partition's last segment.
@@ -53,12 +70,14 @@ std::optional<std::size_t> Inputs::choose() {
 }
 
 std::optional<std::size_t> Inputs::choose_oldest(bool all_known) const {
-  const auto rank = [&](std::size_t input) {
-    return std::tuple(!lanes_[input].preferred, lanes_[input].head->record.time);
-  };
   std::optional<std::size_t> best;
+  std::pair<bool, Timestamp> best_rank;
   for (std::size_t input = 0; input < lanes_.size(); ++input) {
-    if (lanes_[input].head != nullptr && (!best || rank(input) < rank(*best))) best = input;
+    const Lane& lane = lanes_[input];
+    const std::pair rank(!lane.preferred, lane.head_time);
+    if (lane.head == nullptr || (best && rank >= best_rank)) continue;
+    best = input;
+    best_rank = rank;
   }
   if (best && (all_known || lanes_[*best].preferred)) return best;
   return std::nullopt;

@@ -47,6 +47,7 @@ class Inputs {
   struct Lane {
     std::unique_ptr<log::Feed> feed;
     const log::Message* head = nullptr;
+    Timestamp head_time{};
     bool dry = false;  // Found at its end in this turn.
     bool preferred = false;
     std::uint64_t weight = 1;

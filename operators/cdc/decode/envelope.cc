@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cstring>
 #include <utility>
 
 #include <fmt/core.h>
@@ -51,11 +52,17 @@ constexpr auto kEnvelopeFields = std::to_array<std::pair<std::string_view, Cell 
 
 // One pass, with the search unrolled so that each comparison is against a constant.
 template <const auto& Fields, class Target>
-void pick(Cells cells, Target& target) {
+[[gnu::flatten]] void pick(Cells cells, Target& target) {
   for (const Cell& cell : cells) {
+    const auto take = [&]<std::size_t Index>() {
+      constexpr std::string_view kName = Fields[Index].first;
+      if (cell.name().size() != kName.size()) return false;
+      if (std::memcmp(cell.name().data(), kName.data(), kName.size()) != 0) return false;
+      target.*Fields[Index].second = cell;
+      return true;
+    };
     [&]<std::size_t... Index>(std::index_sequence<Index...> /*all*/) {
-      (void)((cell.name() == Fields[Index].first && (target.*Fields[Index].second = cell, true)) ||
-             ...);
+      (void)(take.template operator()<Index>() || ...);
     }(std::make_index_sequence<Fields.size()>());
   }
 }
@@ -242,7 +249,7 @@ void read_operation(const Cell& op, Change& change) {
   }
 }
 
-void read_transaction(const Cell& transaction, TransactionRef& out) {
+[[gnu::flatten]] void read_transaction(const Cell& transaction, TransactionRef& out) {
   out.id.clear();
   out.total_order = 0;
   out.data_collection_order = 0;

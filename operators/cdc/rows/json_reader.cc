@@ -16,11 +16,22 @@ namespace json = simdjson::ondemand;
   throw BadRecord("not JSON, or cut short: " + std::string(reason));
 }
 
+void require(simdjson::error_code error) {
+  if (error != simdjson::SUCCESS) [[unlikely]]
+    refuse(simdjson::error_message(error));
+}
+
 template <class T>
 T checked(simdjson::simdjson_result<T>&& result) {
-  if (result.error() != simdjson::SUCCESS) [[unlikely]]
-    refuse(simdjson::error_message(result.error()));
+  require(result.error());
   return std::move(result).value_unsafe();
+}
+
+// In place, because copying a large result that was only just written stalls the processor.
+template <class T>
+T& checked(simdjson::simdjson_result<T>& result) {
+  require(result.error());
+  return result.value_unsafe();
 }
 
 // A scalar's token runs up to the next token.
@@ -52,21 +63,21 @@ void put_number(CellWriter& out, std::string_view name, json::value& value) {
 
 void put_value(CellWriter& out, std::string_view name, json::value& value, int depth);
 
-void put_nested(CellWriter& out, std::string_view name, json::value& value, CellType type,
-                int depth) {
+// Flattened, so that simdjson's small results stay in registers.
+[[gnu::flatten, gnu::noinline]] void put_nested(CellWriter& out, std::string_view name,
+                                                json::value& value, CellType type, int depth) {
   if (depth > Row::kMaxDepth) {
     throw BadRecord("nested more than " + std::to_string(Row::kMaxDepth) + " levels deep");
   }
   const std::size_t opened = out.open(name, type);
   if (type == CellType::kStruct) {
     for (auto result : checked(value.get_object())) {
-      json::field field = checked(std::move(result));
+      json::field& field = checked(result);
       put_value(out, name_of(field), field.value(), depth + 1);
     }
   } else {
     for (auto result : checked(value.get_array())) {
-      json::value element = checked(std::move(result));
-      put_value(out, {}, element, depth + 1);
+      put_value(out, {}, checked(result), depth + 1);
     }
   }
   out.close(opened);
@@ -111,7 +122,7 @@ Cell JsonReader::read(std::string_view json) {
   {
     CellWriter out(cells);
     for (auto result : checked(document.get_array())) {
-      json::value value = checked(std::move(result));
+      json::value& value = checked(result);
       if (++values > 1) break;
       put_value(out, {}, value, 1);
     }
