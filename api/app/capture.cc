@@ -42,11 +42,13 @@ std::int64_t number_at(const json::object& object, const char* field, std::int64
                        std::int64_t least, std::int64_t most) {
   const json::value* value = object.if_contains(field);
   if (value == nullptr || value->is_null()) return absent;
-  if (!value->is_int64() || value->get_int64() < least || value->get_int64() > most) {
+  json::error_code fault;
+  const auto number = value->to_number<std::int64_t>(fault);
+  if (fault || number < least || number > most) {
     throw BadRecord(fmt::format("\"{}\" is {:.40}; make it a whole number from {} to {}", field,
                                 json::serialize(*value), least, most));
   }
-  return value->get_int64();
+  return number;
 }
 
 // kcat prints a value that it has decoded as JSON in place, and any other as a string.

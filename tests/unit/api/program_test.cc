@@ -70,6 +70,8 @@ TEST_F(CaptureRun, PrintsTheOutputInTheSameFormat) {
 TEST_F(CaptureRun, ReadsAFileAsPeopleSaveIt) {
   EXPECT_EQ(replay({"\xEF\xBB\xBF", kFirst, "\r\n \r\n\n", kSecond}).out, kBothCopied);
   EXPECT_EQ(replay({kSecond, "\n", kFirst, "\n", kSecond, "\n"}).out, kBothCopied);
+  EXPECT_EQ(replay({kFirst, "\n", R"({"topic":"in","offset":9.0,"ts":2e0,"payload":"y"})"}).out,
+            kBothCopied);
 }
 
 TEST_F(CaptureRun, KeepsBinaryValues) {
