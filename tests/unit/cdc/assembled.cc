@@ -1,6 +1,7 @@
 #include "tests/unit/cdc/assembled.h"
 
 #include <algorithm>
+#include <stdexcept>
 #include <utility>
 
 #include <gtest/gtest.h>
@@ -10,10 +11,27 @@ namespace {
 
 constexpr Topic<std::string, TransactionChunk> kChunks{"chunks"};
 
-Result<Topology> topology_of(const Assembly& assembly) {
+Topology topology_of(const Assembly& assembly) {
   Builder builder;
   Debezium(builder, assembly.source).transactions("txns", assembly.options).to(kChunks);
-  return builder.build();
+  Result<Topology> topology = builder.build();
+  if (!topology) throw std::runtime_error(topology.error().message);
+  return *std::move(topology);
+}
+
+/// A topology of the same shape, whose operators are those that `current` has when they are built.
+Result<Topology> following(const Topology& current) {
+  Graph graph;
+  for (std::size_t index = 0; index < current.nodes().size(); ++index) {
+    Node node = current.nodes()[index];
+    if (auto* step = std::get_if<OperatorSpec>(&node.spec)) {
+      step->make = [&current, index](Context& context) {
+        return std::get<OperatorSpec>(current.nodes()[index].spec).make(context);
+      };
+    }
+    std::visit([&](const auto& spec) { graph.add(spec, node.where); }, node.spec);
+  }
+  return graph.build();
 }
 
 void join(TransactionChunk& whole, const TransactionChunk& chunk) {
@@ -26,8 +44,16 @@ void join(TransactionChunk& whole, const TransactionChunk& chunk) {
 }  // namespace
 
 Assembled::Assembled(const Assembly& assembly)
-    : options_(assembly.options), driver_(topology_of(assembly), assembly.driver) {
+    : options_(assembly.options),
+      topology_(topology_of(assembly)),
+      driver_(following(topology_), assembly.driver) {
   driver_.create_topic(kChunks.name, 1);
+}
+
+void Assembled::restart_as(const Assembly& assembly) {
+  driver_.crash_and_restart();
+  options_ = assembly.options;
+  topology_ = topology_of(assembly);
 }
 
 std::vector<TransactionChunk> Assembled::transactions() {

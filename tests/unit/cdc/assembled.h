@@ -21,6 +21,9 @@ class Assembled {
  public:
   explicit Assembled(const Assembly& assembly);
 
+  /// Starts again on the same topics and disk, with options that give the same steps.
+  void restart_as(const Assembly& assembly);
+
   TestDriver& driver() { return driver_; }
   TestDriver* operator->() { return &driver_; }
 
@@ -35,6 +38,7 @@ class Assembled {
 
  private:
   TransactionOptions options_;
+  Topology topology_;
   TestDriver driver_;
   std::vector<TransactionChunk> unfinished_;
   CommitNumber last_commit_{-1};

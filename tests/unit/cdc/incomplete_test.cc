@@ -178,13 +178,22 @@ TEST_F(Incomplete, IsReportedWhenNoMarkerSpeaksOfItsRows) {
 
 using Limits = Scenario;
 
-TEST_F(Limits, AFullQuotaStopsTheProgram) {
+TEST_F(Limits, AFullQuotaStopsTheProgramUntilThereIsRoom) {
   assembly_.options.spill_quota = 4000;
   std::vector<SourceRow> rows;
   rows.reserve(100);
   for (std::int64_t key = 0; key < 100; ++key) rows.push_back(insert(key));
-  write_without(101, records(rows));
+  const KafkaRecord end = write_without(101, records(rows));
   EXPECT_TRUE(mentions(finish(), "spill_quota"));
+
+  assembly_.options.spill_quota = 400'000;
+  weir().restart_as(assembly_);
+  ASSERT_EQ(wait(1s), "");
+  write({end});
+  ASSERT_EQ(finish(), "");
+  const std::vector<TransactionChunk> delivered = weir().transactions();
+  ASSERT_EQ(delivered.size(), 1U);
+  EXPECT_EQ(delivered[0].changes.size(), rows.size());
 }
 
 TEST_F(Limits, TheQuotaIsGivenBackAsTransactionsLeave) {
@@ -252,11 +261,16 @@ class RestoredDatabase : public Scenario {
   }
 };
 
-TEST_F(RestoredDatabase, StopsTheProgram) {
+TEST_F(RestoredDatabase, StopsTheProgramUntilTheEpochIsRaised) {
   write_two_and_restore();
   write(records({insert(3)}));
   EXPECT_TRUE(mentions(finish(), "transaction 2 lies before others"));
   EXPECT_EQ(weir().ids(), Ids{});
+
+  ++assembly_.source.decode.epoch;
+  weir().restart_as(assembly_);
+  ASSERT_EQ(finish(), "");
+  EXPECT_EQ(outline(weir().transactions().at(0)), "insert:3");
 }
 
 TEST_F(RestoredDatabase, IsNoticedEvenIfItsClockWentBackToo) {
