@@ -1,6 +1,8 @@
 // Applications that a user starts, watches and stops from their own code, on the real broker.
 
+#include <chrono>
 #include <map>
+#include <thread>
 
 #include <weir/application.h>
 
@@ -126,6 +128,24 @@ TEST(Embedding, ASecondInstanceTakesHalfTheTasksAndThenAll) {
   job.write_each_word(200);
   await_caught_up(job.start(first_state.path()));
   job.expect_each_word_counted(1'000);
+}
+
+TEST(Embedding, WaitsOutARestartOfTheBroker) {
+  const live::ScratchDir state;
+  const Job job;
+  const Application application = job.start(state.path());
+  job.write_each_word(100);
+  await_caught_up(application);
+
+  job.write_each_word(5'000);
+  // Not SIGKILL, after which a lone broker can lose an abort. See docs/guarantees.md.
+  live::stack({"down", "kafka"});
+  std::this_thread::sleep_for(std::chrono::seconds{12});  // Past the deadline of every call.
+  live::stack({"up", "kafka"});
+
+  job.write_each_word(100);
+  await_caught_up(application);
+  job.expect_each_word_counted(5'200);
 }
 
 TEST(Embedding, AFailureIsReturnedToTheCaller) {
