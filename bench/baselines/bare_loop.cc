@@ -47,9 +47,7 @@ Settings consumer_settings(const CopyJob& job) {
                     {"enable.auto.commit", "false"},
                     {"enable.auto.offset.store", "false"},
                     {"isolation.level", "read_committed"},
-                    {"fetch.wait.max.ms", "10"},
-                    {"queued.min.messages", "20000"},
-                    {"max.partition.fetch.bytes", "131072"}};
+                    {"fetch.wait.max.ms", "10"}};
   if (!fetcher_needs_waking()) settings.emplace("fetch.queue.backoff.ms", "2");
   return settings;
 }
