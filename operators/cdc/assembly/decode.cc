@@ -10,10 +10,7 @@ namespace {
 
 /// Null, and counted, for a record that is neither a change nor a marker.
 const Event* decode(Decoder& decoder, const Record<Bytes, Bytes>& record, Context& context) {
-  RawRecord raw{.time = record.time, .headers = record.headers};
-  if (record.key != nullptr) raw.key = *record.key;
-  if (record.value != nullptr) raw.value = *record.value;
-  const Event& event = decoder.decode(record.origin->topic, raw);
+  const Event& event = decoder.decode(record.origin->topic, to_raw(record));
   switch (event.kind) {
     case EventKind::kChange:
     case EventKind::kBegin:
