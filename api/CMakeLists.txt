@@ -24,6 +24,7 @@ weir_library(weir
     weir_operators
     weir_rows
     weir_state
+    weir_stores
     Boost::iostreams
     Boost::json
     CLI11::CLI11

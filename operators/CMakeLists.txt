@@ -1,3 +1,4 @@
+add_subdirectory(stores)
 add_subdirectory(cdc)
 
 weir_library(weir_operators
@@ -7,4 +8,5 @@ weir_library(weir_operators
     encode.cc
     recent_ids.cc
     sink.cc
-    step.cc)
+    step.cc
+  LINKS weir_stores)

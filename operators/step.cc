@@ -30,4 +30,11 @@ OperatorSpec step_operator(std::string label, Step step) {
           .forgetful = true};
 }
 
+std::vector<std::string> names_of(const std::vector<StoreSpec>& stores) {
+  std::vector<std::string> names;
+  names.reserve(stores.size());
+  for (const StoreSpec& store : stores) names.push_back(store.name);
+  return names;
+}
+
 }  // namespace weir::detail

@@ -29,11 +29,11 @@ std::vector<std::size_t> group_nodes(std::span<const Node> nodes) {
     const auto* step = std::get_if<OperatorSpec>(&nodes[node].spec);
     if (step == nullptr) continue;
     for (const Edge& input : step->inputs) unite(node, input.node);
-    for (const auto* stores : {&step->stores, &step->shared_stores}) {
-      for (const std::string& store : *stores) {
-        unite(node, store_users.emplace(store, node).first->second);
-      }
-    }
+    const auto use = [&](const std::string& store) {
+      unite(node, store_users.emplace(store, node).first->second);
+    };
+    for (const StoreSpec& store : step->stores) use(store.name);
+    for (const std::string& store : step->shared_stores) use(store);
   }
   return group;
 }
@@ -63,7 +63,7 @@ std::vector<Topology::Stage> cut_into_stages(std::span<const Node> nodes) {
     if (const auto* source = std::get_if<SourceSpec>(&nodes[node].spec)) {
       stage.gathers |= source->gathers;
     } else if (const auto* step = std::get_if<OperatorSpec>(&nodes[node].spec)) {
-      stage.stores.insert(stage.stores.end(), step->stores.begin(), step->stores.end());
+      for (const StoreSpec& store : step->stores) stage.stores.push_back(store.name);
     }
   }
 
@@ -105,6 +105,16 @@ std::vector<Topology::Placing> place_nodes(std::span<const Node> nodes,
 }
 
 }  // namespace
+
+const StoreSpec* Topology::store(std::string_view name) const {
+  for (const Node& node : nodes()) {
+    const auto* step = std::get_if<OperatorSpec>(&node.spec);
+    if (step == nullptr) continue;
+    const auto found = std::ranges::find(step->stores, name, &StoreSpec::name);
+    if (found != step->stores.end()) return &*found;
+  }
+  return nullptr;
+}
 
 Edge Graph::append(Node node) {
   for (const Edge& input : node.inputs()) {

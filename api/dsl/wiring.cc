@@ -64,9 +64,11 @@ class Inspection {
   void check_names(const OperatorSpec& step, Where at) {
     for (const std::string& topic : step.sinks) check_legal("topic", topic, at);
     for (const std::string& topic : step.own_topics) check_own_name("topic", topic, at);
-    for (const std::string& store : step.stores) {
-      check_own_name("store", store, at);
-      claim(stores_, store, at, "store", "give each its own name, or list it under shared_stores");
+    for (const std::string& topic : step.global_topics) check_legal("topic", topic, at);
+    for (const StoreSpec& store : step.stores) {
+      check_own_name("store", store.name, at);
+      claim(stores_, store.name, at, "store",
+            "give each its own name, or list it under shared_stores");
     }
     if (!step.make || step.inputs.empty()) {
       report(at, "the operator '{}' needs both an input and a way to be made", step.label);

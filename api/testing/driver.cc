@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <random>
 #include <stdexcept>
+#include <tuple>
 
 #include <weir/testing/driver.h>
 
@@ -9,6 +10,7 @@
 #include "api/app/tail.h"
 #include "engine/executor/stepper.h"
 #include "engine/log/partitioner.h"
+#include "state/buffered_store.h"
 #include "state/local_state.h"
 
 namespace weir {
@@ -128,19 +130,28 @@ class TestDriver::Rig {
   }
 
   // The application holds the leases, so this looks at the disk through a catalogue of its own.
-  std::optional<std::string> get(std::string_view store, Bytes key) {
-    const auto has_it = [&](const Topology::Stage& stage) {
-      return std::ranges::count(stage.stores, store);
-    };
-    if (std::ranges::none_of(topology_.stages(), has_it)) {
-      throw std::runtime_error("the topology has no store called '" + std::string(store) + "'");
+  std::vector<Stored<Bytes, Bytes>> scan(std::string_view store, const StoreSelection& selection) {
+    const StoreSpec* spec = topology_.store(store);
+    if (spec == nullptr || spec->layout == nullptr) {
+      throw std::runtime_error("the topology declares no store called '" + std::string(store) +
+                               "'");
     }
+    std::vector<Stored<Bytes, Bytes>> entries;
     const auto local = or_throw(state::LocalState::open(*disk_));
     for (const auto& [id, position] : local->copies()) {
-      std::string value;
-      if (id.store == store && local->try_lease(id)->get(key, value)) return value;
+      if (id.store != store) continue;
+      state::BufferedStore committed(local->try_lease(id), 0);
+      spec->layout->read(committed, selection, [&](const StoreEntry& entry) {
+        entries.push_back(
+            {std::string(entry.key), std::string(entry.value), entry.time, entry.window});
+        return true;
+      });
     }
-    return std::nullopt;
+    std::ranges::sort(entries, {}, [](const auto& entry) {
+      return std::tie(entry.key, entry.window, entry.time);
+    });
+    if (selection.keys.descending) std::ranges::reverse(entries);
+    return entries;
   }
 
  private:
@@ -264,9 +275,11 @@ std::vector<Written<Bytes, Bytes>> TestDriver::read_raw(std::string_view topic) 
   return records;
 }
 
-std::optional<std::string> TestDriver::get_raw(std::string_view store, Bytes key) {
+std::vector<Stored<Bytes, Bytes>> TestDriver::scan_raw(std::string_view store,
+                                                       StoreSelection selection) {
   rig_->settle_or_throw();
-  return rig_->get(store, key);
+  selection.now = now();
+  return rig_->scan(store, selection);
 }
 
 }  // namespace weir

@@ -146,11 +146,20 @@ void Step::call(detail::FunctionRef<void(Operator&)> method) {
 bool Step::take_resume_request() { return std::exchange(resume_wanted_, false); }
 
 Store& Step::store(std::string_view name) {
-  if (!lists(spec_->stores, name) && !lists(spec_->shared_stores, name)) {
+  if (!creates_store(name) && !lists(spec_->shared_stores, name)) {
     throw Fatal(fmt::format("{} uses the store '{}' without declaring it; list it under stores",
                             describe(), name));
   }
   return *task_.stores.find(name)->second;
+}
+
+bool Step::creates_store(std::string_view name) const {
+  return std::ranges::find(spec_->stores, name, &StoreSpec::name) != spec_->stores.end();
+}
+
+StoreReader& Step::global(std::string_view topic) {
+  throw Fatal(fmt::format("{} reads the global topic {} without listing it under global_topics",
+                          describe(), topic));
 }
 
 Output& Step::output(std::string_view topic) {

@@ -59,6 +59,8 @@ class Step final : public Context {
 
   void forward(const AnyRecord& record, Port output) override;
   Store& store(std::string_view name) override;
+  bool creates_store(std::string_view name) const override;
+  StoreReader& global(std::string_view topic) override;
   Output& output(std::string_view topic) override;
   Partition partition() const override { return task_.partition; }
   void request_resume() override { resume_wanted_ = flow_.resume_wanted = true; }

@@ -1,6 +1,7 @@
 #include "engine/task/task.h"
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
 #include <map>
 #include <utility>
@@ -124,8 +125,11 @@ bool Task::resume_one() {
 bool Task::fire_timer(TimeDomain domain, std::optional<Timestamp> now) {
   if (!now || parts_.timers.next_due(domain).value_or(Timestamp::max()) > *now) return false;
   const std::optional<Timers::Fired> fired = parts_.timers.take_due(domain, *now);
-  if (fired) steps_[fired->owner]->call([&](Operator& op) { op.on_timer(fired->timer); });
-  return fired.has_value();
+  if (!fired) return false;
+  const Timer& timer = fired->timer;
+  steps_[fired->owner]->call(
+      [&](Operator& op) { timer.action ? timer.action() : op.on_timer(timer); });
+  return true;
 }
 
 void Task::pass_frontiers() {
@@ -254,6 +258,15 @@ std::vector<std::string> Task::notes() const {
     });
   }
   return notes;
+}
+
+std::vector<Gauge> Task::gauges() const {
+  std::vector<Gauge> gauges;
+  for (const auto& step : steps_) {
+    step->call(
+        [&](const Operator& op) { std::ranges::move(op.gauges(), std::back_inserter(gauges)); });
+  }
+  return gauges;
 }
 
 Status Task::check_drained() const {

@@ -61,6 +61,7 @@ class Task {
   /// Whether it is waiting to try a record again.
   bool blocked() const { return !blocked_by_.empty(); }
   std::vector<std::string> notes() const;
+  std::vector<Gauge> gauges() const;
   Status check_drained() const;
 
  private:

@@ -19,7 +19,7 @@ void Timers::cancel(std::size_t owner, std::uint64_t id) {
 std::optional<Timers::Fired> Timers::take_due(TimeDomain domain, Timestamp now) {
   if (queue(domain).empty() || queue(domain).begin()->first > now) return std::nullopt;
   const Key key = queue(domain).begin()->second;
-  const Fired fired{key.first, timers_.at(key)};
+  Fired fired{key.first, timers_.at(key)};
   if (fired.timer.every > Duration::zero()) {
     Timer next = fired.timer;
     next.due += ((now - next.due) / next.every + 1) * next.every;

@@ -302,6 +302,7 @@ void Worker::publish() {
     if (seat.task) {
       task.lag = seat.task->inputs().lag();
       task.notes = seat.task->notes();
+      task.gauges = seat.task->gauges();
     } else {
       progress.phase = Phase::kRestoring;
       task.lag = seat.recovery ? seat.recovery->remaining() : 0;

@@ -68,7 +68,7 @@ class PlainConsumer final : public weir::Processor<Id, Row> {
   }
 
  private:
-  weir::TypedStore<std::string, Row> items_ = store(kItemsSeen);
+  weir::KeyValueStore<std::string, Row>::Handle items_ = store(kItemsSeen);
 };
 
 weir::Result<weir::Topology> both_consumers(const notifier::Settings& settings) {
@@ -79,7 +79,7 @@ weir::Result<weir::Topology> both_consumers(const notifier::Settings& settings) 
   const auto rows = weir::Stream<Bytes, Bytes>(builder.graph(), weir::Edge{.node = 0})
                         .flat_map(read_row)
                         .with_key([](const Row& row) { return row.get<Id>("id"); });
-  rows.process<PlainConsumer>({.stores = {kItemsSeen.name}}).to(kPlainNotifications);
+  rows.process<PlainConsumer>({.stores = {kItemsSeen}}).to(kPlainNotifications);
   rows.to(kRowsSeen);
   return builder.build();
 }

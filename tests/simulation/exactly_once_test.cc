@@ -37,7 +37,7 @@ class Summer : public Processor<std::int64_t, std::int64_t, std::int64_t, std::s
   }
 
  private:
-  TypedStore<std::int64_t, std::int64_t> sums_ = store(kSumStore);
+  KeyValueStore<std::int64_t, std::int64_t>::Handle sums_ = store(kSumStore);
 };
 
 Topology sums_by_remainder() {
@@ -45,7 +45,7 @@ Topology sums_by_remainder() {
   const auto numbers = builder.stream(kNumbers);
   numbers.to(kCopies);
   numbers.key_by("by-remainder", [](std::int64_t number) { return number % 7; })
-      .process<Summer>({.stores = {kSumStore.name}})
+      .process<Summer>({.stores = {kSumStore}})
       .to(kSums);
   return *builder.build();
 }

@@ -23,6 +23,9 @@ namespace weir {
 ///
 /// `encode` returns a view of `value` or of `buffer`, which arrives empty. Equal keys must give
 /// equal bytes. Both are called from several threads at once, and neither ever sees a null.
+///
+/// For queries to show the type as JSON, add `static std::string to_json(const Point&)` and
+/// `static Point from_json(std::string_view)`.
 template <class T>
 struct Codec;
 

@@ -33,6 +33,11 @@ struct Config {
   /// Shared by RocksDB, the write buffers and the Kafka clients' queues.
   std::size_t memory_budget = std::size_t{256} << 20U;
 
+  /// A task with several inputs takes the oldest record first, and waits for any input that has
+  /// records on the broker. This is how long it also waits for the producers of an empty input. If
+  /// negative, it waits for neither.
+  Duration input_wait{0};
+
   BadRecordPolicy on_bad_record = BadRecordPolicy::kStop;
   /// A topic that exists. If empty, Weir creates `weir.<app_id>.dead-letters`.
   std::string dead_letter_topic{};

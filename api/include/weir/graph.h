@@ -14,6 +14,7 @@
 #include <weir/processor.h>
 #include <weir/record.h>
 #include <weir/result.h>
+#include <weir/store_spec.h>
 #include <weir/types.h>
 
 namespace weir {
@@ -35,6 +36,8 @@ struct SourceSpec {
   /// Vets the topics that exist, of all the cluster has, at the start and whenever they change. It
   /// runs before the engine's own checks, so that it can explain a fault better than they would.
   std::function<Status(std::span<const TopicInfo> existing)> check{};
+  /// Gives a record the time that orders it, in place of Kafka's. An exception makes it a bad one.
+  std::function<Timestamp(const RawRecord&)> time_of{};
 };
 
 /// Turns an edge's key or value into bytes, as encode_nullable does.
@@ -49,8 +52,10 @@ struct OperatorSpec {
 
   /// Stores that this operator creates, and stores of other operators that it uses too. Operators
   /// that share a store run in one task.
-  std::vector<std::string> stores{};
+  std::vector<StoreSpec> stores{};
   std::vector<std::string> shared_stores{};
+  /// Topics of which every instance keeps a whole copy, for Context::global.
+  std::vector<std::string> global_topics{};
   /// Topics that it sends to. They are checked at the start.
   std::vector<std::string> sinks{};
   /// Topics that it sends to and that Weir creates if they are missing, by the name that follows
@@ -107,6 +112,8 @@ class Topology {
 
   std::span<const Node> nodes() const { return data_->nodes; }
   std::span<const Stage> stages() const { return data_->stages; }
+  /// Null if no operator creates a store of that name.
+  const StoreSpec* store(std::string_view name) const;
   const Placing& placing(std::size_t node) const { return data_->placings[node]; }
 
  private:

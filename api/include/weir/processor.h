@@ -3,11 +3,15 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
+#include <weir/codec.h>
 #include <weir/log_level.h>
 #include <weir/record.h>
 #include <weir/result.h>
@@ -23,16 +27,13 @@ struct Port {
   friend auto operator<=>(Port, Port) = default;
 };
 
-enum class TimeDomain : std::uint8_t {
-  kWallClock,
-  kStreamTime,  ///< The largest timestamp that the task has read. It survives a restart.
-};
-
 struct Timer {
-  std::uint64_t id = 0;  ///< The operator's own. Setting a timer replaces any with the same id.
+  /// The operator's own, below 2^63. Setting a timer replaces any with the same id.
+  std::uint64_t id = 0;
   TimeDomain domain = TimeDomain::kWallClock;
   Timestamp due{};
-  Duration every{};  ///< If not zero, the timer repeats. Missed rounds are skipped.
+  Duration every{};                ///< If not zero, the timer repeats. Missed rounds are skipped.
+  std::function<void()> action{};  ///< If set, it is called in place of Operator::on_timer.
 };
 
 /// One of a task's input partitions, and how far it has been read.
@@ -72,6 +73,12 @@ class Context {
 
   /// A store that this operator declared.
   virtual Store& store(std::string_view name) = 0;
+  /// Whether this operator creates that store, and does not just share it.
+  virtual bool creates_store(std::string_view name) const = 0;
+
+  /// The last value of each key of a topic that this operator listed under `global_topics`. It
+  /// follows the topic at its own pace, whatever the time of the record at hand.
+  virtual StoreReader& global(std::string_view topic) = 0;
 
   /// The handle lasts as long as the context. Throws BadRecord if there is no such topic.
   virtual Output& output(std::string_view topic) = 0;
@@ -90,7 +97,7 @@ class Context {
   virtual Timestamp now() const = 0;
   virtual std::optional<Timestamp> stream_time() const = 0;
 
-  /// Timers die with the operator, so one that must survive is kept in a store and set again.
+  /// These timers die with the operator. A TimerStore keeps those that must survive.
   virtual void set_timer(const Timer& timer) = 0;
   virtual void cancel_timer(std::uint64_t id) = 0;
 
@@ -148,6 +155,9 @@ class Operator {
   /// One line on what the operator is doing or waiting for. Empty when there is nothing to tell.
   virtual std::string status() const { return {}; }
 
+  /// What it has to show among the metrics.
+  virtual std::vector<Gauge> gauges() const { return {}; }
+
   /// Asked when a finite input has ended and all work has drained. An error here, such as a
   /// transaction that never completed, fails the run.
   virtual Status check_drained() const { return {}; }
@@ -170,9 +180,10 @@ class Processor : public Operator {
 
   void forward(const Record<KOut, VOut>& record) { context_->forward(erase_types(record), Port{}); }
 
-  template <class StoreKey, class StoreValue>
-  TypedStore<StoreKey, StoreValue> store(KeyValueStore<StoreKey, StoreValue> declared) {
-    return TypedStore<StoreKey, StoreValue>(context_->store(declared.name));
+  /// Opens a store of any kind that the step lists. Keep the handle as a member.
+  template <class Declared, class... Args>
+  typename Declared::Handle store(const Declared& declared, Args&&... args) {
+    return typename Declared::Handle(*context_, declared, std::forward<Args>(args)...);
   }
 
  private:

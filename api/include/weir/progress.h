@@ -28,6 +28,7 @@ struct TaskProgress {
   std::int64_t lag = 0;
   /// What its operators are doing or waiting for.
   std::vector<std::string> notes{};
+  std::vector<Gauge> gauges{};
 };
 
 /// Totals since this instance started. Work counts once it has been committed.

@@ -143,6 +143,9 @@ struct Codec<Row> {
     return buffer;
   }
   static Row decode(Bytes bytes) { return Row::from_json(bytes); }
+
+  static std::string to_json(const Row& row) { return row.to_json(); }
+  static Row from_json(std::string_view json) { return Row::from_json(json); }
 };
 
 }  // namespace weir

@@ -14,9 +14,9 @@
 #include <weir/codec.h>
 #include <weir/detail/steps.h>
 #include <weir/graph.h>
+#include <weir/key_value_store.h>
 #include <weir/processor.h>
 #include <weir/record.h>
-#include <weir/store.h>
 
 namespace weir {
 
@@ -34,10 +34,10 @@ struct KeyByOptions {
 };
 
 struct ProcessOptions {
-  std::vector<std::string_view> stores{};         ///< Stores that this processor creates.
-  std::vector<std::string_view> shared_stores{};  ///< Stores that another step created.
-  bool changes_key = false;                       ///< Implied if the type of the key changes.
-  bool starts_timeline = false;                   ///< It calls Context::advance_frontier.
+  std::vector<StoreSpec> stores{};  ///< Those that it creates: declared stores, or bare names.
+  std::vector<StoreSpec> shared_stores{};  ///< Those that another step created.
+  bool changes_key = false;                ///< Implied if the type of the key changes.
+  bool starts_timeline = false;            ///< It calls Context::advance_frontier.
 };
 
 /// Records on one edge of a topology. It is a small handle, valid as long as its Builder, and may
@@ -189,8 +189,7 @@ class Stream {
   Stream<K, std::int64_t> count(KeyValueStore<K, std::int64_t> store,
                                 Where at = Where::current()) const {
     static_assert(Encodable<K>, "count() stores the key, so its type needs a weir::Codec");
-    return then<K, std::int64_t>(
-        detail::count_operator(std::string(store.name), detail::encoder_of<K>()), at);
+    return then<K, std::int64_t>(detail::count_operator(store, detail::encoder_of<K>()), at);
   }
 
   /// Runs a P, derived from Processor<K, V, ...>, in each task. It is built as `P(context)`, or by
@@ -207,8 +206,8 @@ class Stream {
          // `new`, because only that builds a P that cannot be moved in its final place.
          .make =
              [make](Context& context) { return std::unique_ptr<Operator>(new P(make(context))); },
-         .stores = {options.stores.begin(), options.stores.end()},
-         .shared_stores = {options.shared_stores.begin(), options.shared_stores.end()},
+         .stores = options.stores,
+         .shared_stores = detail::names_of(options.shared_stores),
          .changes_key = options.changes_key || !std::same_as<Key, K>,
          .starts_timeline = options.starts_timeline,
          .wants_frontier = !detail::InheritsOnFrontier<P>,

@@ -13,6 +13,19 @@ namespace weir {
 using Duration = std::chrono::milliseconds;
 using Timestamp = std::chrono::sys_time<Duration>;
 
+enum class TimeDomain : std::uint8_t {
+  kWallClock,
+  kStreamTime,  ///< The largest timestamp that the task has read. It survives a restart.
+};
+
+/// A stretch of time. Each kind of window says whether it includes its end.
+struct Window {
+  Timestamp start{};
+  Timestamp end{};
+
+  friend auto operator<=>(const Window&, const Window&) = default;
+};
+
 /// Borrowed bytes, which need not be text.
 using Bytes = std::string_view;
 /// Kafka tells null from empty, and so does Weir.
@@ -61,6 +74,13 @@ struct TopicInfo {
   std::int32_t partitions = 0;
 
   friend bool operator==(const TopicInfo&, const TopicInfo&) = default;
+};
+
+/// A number that an operator shows among the metrics.
+struct Gauge {
+  std::string name;  ///< In snake_case and ending in its unit, as in "staleness_seconds".
+  double value = 0;
+  std::string subject{};  ///< Which store or step it is about.
 };
 
 /// Whether Kafka would take this as the name of a topic.

@@ -32,7 +32,7 @@ OperatorSpec Assembler::spec_for(const AssemblyPlan& plan) {
                     .changes_key = true,
                     .encode_key = detail::encoder_of<std::string>(),
                     .encode_value = detail::encoder_of<TransactionChunk>()};
-  if (plan.refills()) spec.stores.push_back(plan.large_values_store());
+  if (plan.refills()) spec.stores.emplace_back(plan.large_values_store());
   if (plan.sets_aside()) spec.own_topics.push_back(plan.set_aside_topic());
   return spec;
 }

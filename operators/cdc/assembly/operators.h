@@ -8,8 +8,9 @@
 #include <memory>
 #include <string>
 
-#include <weir/debezium.h>
+#include <weir/debezium_options.h>
 #include <weir/graph.h>
+#include <weir/transaction.h>
 
 #include "operators/cdc/assembly/topics.h"
 

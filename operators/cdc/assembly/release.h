@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include <weir/debezium.h>
+#include <weir/debezium_options.h>
 #include <weir/transaction.h>
 
 #include "operators/cdc/assembly/ledger.h"

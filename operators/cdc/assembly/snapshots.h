@@ -9,7 +9,8 @@
 #include <vector>
 
 #include <weir/change.h>
-#include <weir/debezium.h>
+#include <weir/debezium_options.h>
+#include <weir/transaction.h>
 
 namespace weir::cdc {
 

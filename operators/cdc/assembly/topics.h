@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include <weir/debezium.h>
+#include <weir/debezium_options.h>
 #include <weir/result.h>
 #include <weir/types.h>
 

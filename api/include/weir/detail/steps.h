@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include <weir/codec.h>
 #include <weir/graph.h>
@@ -26,7 +27,9 @@ struct Encoders {
 OperatorSpec step_operator(std::string label, Step step);
 OperatorSpec encode_operator(std::string label, Encoders encoders);
 OperatorSpec sink_operator(const std::string& topic);
-OperatorSpec count_operator(const std::string& store, ErasedEncoder key);
+OperatorSpec count_operator(const StoreSpec& store, ErasedEncoder key);
+
+std::vector<std::string> names_of(const std::vector<StoreSpec>& stores);
 
 /// Null for a type with no codec.
 template <class T>

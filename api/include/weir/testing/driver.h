@@ -14,7 +14,7 @@
 #include <weir/graph.h>
 #include <weir/progress.h>
 #include <weir/result.h>
-#include <weir/store.h>
+#include <weir/store_spec.h>
 #include <weir/stream.h>
 
 namespace weir {
@@ -35,9 +35,6 @@ struct DriverOptions {
 /// A committed record, copied out of a topic. Bytes become strings.
 template <class K, class V>
 struct Written {
-  template <class T>
-  using Owned = std::conditional_t<std::is_same_v<T, Bytes>, std::string, T>;
-
   std::optional<Owned<K>> key{};
   std::optional<Owned<V>> value{};
   Timestamp time{};
@@ -95,21 +92,36 @@ class TestDriver {
   /// partition. Throws if the application stops with an error that no call has yet returned.
   template <class K, class V>
   std::vector<Written<K, V>> read(Topic<K, V> topic) {
-    using Out = Written<K, V>;
-    std::vector<Out> records;
+    std::vector<Written<K, V>> records;
     for (auto& raw : read_raw(topic.name)) {
-      records.push_back({decode<typename Out::template Owned<K>>(raw.key),
-                         decode<typename Out::template Owned<V>>(raw.value), raw.time,
+      records.push_back({decode<Owned<K>>(raw.key), decode<Owned<V>>(raw.value), raw.time,
                          std::move(raw.headers), raw.partition, raw.offset});
     }
     return records;
   }
 
   /// Runs as `read` does, and returns the committed value from whichever partition has the key.
-  template <class K, class V>
-  std::optional<V> get(KeyValueStore<K, V> store, const std::type_identity_t<K>& key) {
+  template <class Declared>
+  std::optional<Owned<typename Declared::Value>> get(const Declared& store,
+                                                     const typename Declared::Key& key) {
     std::string buffer;
-    return decode<V>(get_raw(store.name, Codec<K>::encode(key, buffer)));
+    const auto found =
+        scan(store, {.keys = KeyRange::only(Codec<typename Declared::Key>::encode(key, buffer))});
+    if (found.empty()) return std::nullopt;
+    return found.back().value;
+  }
+
+  /// Runs as `read` does, and returns a store's committed entries, from all partitions, by key.
+  template <class Declared>
+  auto scan(const Declared& store, const StoreSelection& selection = {}) {
+    using Key = typename Declared::Key;
+    using Value = typename Declared::Value;
+    std::vector<Stored<Key, Value>> entries;
+    for (const auto& raw : scan_raw(store.name, selection)) {
+      entries.push_back({Codec<Owned<Key>>::decode(raw.key), Codec<Owned<Value>>::decode(raw.value),
+                         raw.time, raw.window});
+    }
+    return entries;
   }
 
   /// Counts start again from zero at each restart.
@@ -127,7 +139,7 @@ class TestDriver {
   }
 
   std::vector<Written<Bytes, Bytes>> read_raw(std::string_view topic);
-  std::optional<std::string> get_raw(std::string_view store, Bytes key);
+  std::vector<Stored<Bytes, Bytes>> scan_raw(std::string_view store, StoreSelection selection);
 
   std::unique_ptr<Rig> rig_;
 };

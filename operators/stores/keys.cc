@@ -1,0 +1,84 @@
+#include "operators/stores/keys.h"
+
+#include <boost/endian/conversion.hpp>
+
+#include <weir/result.h>
+
+namespace weir::detail {
+namespace {
+
+constexpr std::uint64_t kSignOfSorted = std::uint64_t{1} << 63U;
+
+// A zero byte inside a key is followed by 0xFF, and the one that ends it by 0x01.
+constexpr char kZeroInside = '\xff';
+constexpr char kZeroAtEnd = '\x01';
+
+[[noreturn]] void refuse_damaged() {
+  throw Fatal("a store holds an entry of another kind of store; give each store a name of its own");
+}
+
+}  // namespace
+
+void append_sorted(std::string& out, std::int64_t number) {
+  const auto bits =
+      boost::endian::native_to_big(static_cast<std::uint64_t>(number) ^ kSignOfSorted);
+  out.append(reinterpret_cast<const char*>(&bits), sizeof bits);
+}
+
+std::int64_t take_sorted(Bytes& bytes) {
+  std::uint64_t bits = 0;
+  if (bytes.copy(reinterpret_cast<char*>(&bits), sizeof bits) != sizeof bits) refuse_damaged();
+  bytes.remove_prefix(sizeof bits);
+  return static_cast<std::int64_t>(boost::endian::big_to_native(bits) ^ kSignOfSorted);
+}
+
+void append_delimited(std::string& out, Bytes key) {
+  for (std::size_t zero = 0; (zero = key.find('\0')) != Bytes::npos; key.remove_prefix(zero + 1)) {
+    out.append(key, 0, zero + 1).push_back(kZeroInside);
+  }
+  out.append(key).append({'\0', kZeroAtEnd});
+}
+
+std::string take_delimited(Bytes& bytes) {
+  std::string key;
+  for (;;) {
+    const std::size_t zero = bytes.find('\0');
+    if (zero == Bytes::npos || zero + 1 == bytes.size()) refuse_damaged();
+    const bool ends = bytes[zero + 1] == kZeroAtEnd;
+    key.append(bytes, 0, ends ? zero : zero + 1);
+    bytes.remove_prefix(zero + 2);
+    if (ends) return key;
+  }
+}
+
+KeyRange tagged(char tag, const KeyRange& keys) {
+  return {tag + keys.from,
+          keys.until ? tag + *keys.until : std::string(1, static_cast<char>(tag + 1)),
+          keys.descending};
+}
+
+KeyRange tagged_and_delimited(char tag, const KeyRange& keys) {
+  KeyRange delimited{.descending = keys.descending};
+  append_delimited(delimited.from, keys.from);
+  if (keys.until) append_delimited(delimited.until.emplace(), *keys.until);
+  return tagged(tag, delimited);
+}
+
+KeyRange after_cursor(KeyRange range, Bytes cursor) {
+  if (cursor.empty()) return range;
+  if (!range.descending) {
+    range.from = std::max(range.from, std::string(cursor) + '\0');
+  } else if (!range.until || cursor < *range.until) {
+    range.until = cursor;
+  }
+  return range;
+}
+
+void take_version(Bytes& value, char known) {
+  if (value.empty()) refuse_damaged();
+  if (value.front() != known)
+    throw Fatal("a newer Weir wrote this store; run that version or a later one");
+  value.remove_prefix(1);
+}
+
+}  // namespace weir::detail
