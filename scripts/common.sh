@@ -52,3 +52,15 @@ fill_venv() {
   say "Installing with pip, into $2: $(xargs <"$1")"
   /usr/bin/python3 -m venv "$2" && "$2/bin/pip" install -q --only-binary :all: -r "$1"
 }
+
+# jars NAME [MAVEN_OPTION...]: prints the folder with the jars of third_party/stack/NAME.pom.xml.
+jars() {
+  local pom=$root/third_party/stack/$1.pom.xml
+  cached "jars-$1" "$* $(<"$pom")" resolve_jars "$pom" "${@:2}"
+}
+
+resolve_jars() {
+  say "Fetching with Maven: the jars of ${1#"$root/"}"
+  mvn -B -q -Dstyle.color=never -f "$1" "${@:2:$#-2}" -DincludeScope=runtime -DoutputDirectory="${*: -1}" \
+    org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies
+}

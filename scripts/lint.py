@@ -77,6 +77,25 @@ def check_layout(files: list[str]) -> bool:
     return not faults
 
 
+def check_snippets(pages: list[str]) -> bool:
+    """Each C++ block of a page must be part of a file that is compiled, spacing apart."""
+
+    def squeezed(text: str) -> str:
+        return "".join(text.split())
+
+    files = output_of("git", "ls-files", "-co", "--exclude-standard", "examples", "tests").split()
+    compiled = [squeezed(content(file)) for file in files if file.endswith((".cc", ".h"))]
+    clean = True
+    for page in pages:
+        for block in re.finditer(r"^```cpp\n(.*?)^```", content(page), re.MULTILINE | re.DOTALL):
+            for part in block[1].split("\n\n"):
+                if not any(squeezed(part) in source for source in compiled):
+                    line = content(page).count("\n", 0, content(page).find(part, block.start())) + 1
+                    print(f"{page}:{line}: no file in examples/ or tests/ has this code; add it")
+                    clean = False
+    return clean
+
+
 def headers_of(file: str) -> set[str]:
     """The project's headers that a file includes, directly or not."""
     found: set[str] = set()
@@ -180,6 +199,7 @@ def main() -> int:
     started = time.monotonic()
     results = {
         "layout": check_layout(cpp + shell + python),
+        "snippets": check_snippets([file for file in files if file.endswith(".md")]),
         "clang-format": run_on(cpp, "clang-format-19", "--dry-run", "--Werror"),
         "shellcheck": run_on(shell, "shellcheck", "--external-sources"),
         "ruff check": run_on(python, "ruff", "check", "--quiet", "--no-cache"),

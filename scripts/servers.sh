@@ -6,18 +6,6 @@ readonly jvm=(java -XX:+UseSerialGC -XX:-UsePerfData -Djava.net.preferIPv4Stack=
 # For a JVM that lives too briefly to repay the optimising compiler.
 readonly quick_jvm=("${jvm[@]}" -XX:TieredStopAtLevel=1)
 
-# jars NAME [MAVEN_OPTION...]: prints the folder with the jars of third_party/stack/NAME.pom.xml.
-jars() {
-  local pom=$root/third_party/stack/$1.pom.xml
-  cached "jars-$1" "$* $(<"$pom")" resolve_jars "$pom" "${@:2}"
-}
-
-resolve_jars() {
-  say "Fetching with Maven: the jars of ${1#"$root/"}"
-  mvn -B -q -Dstyle.color=never -f "$1" "${@:2:$#-2}" -DincludeScope=runtime -DoutputDirectory="${*: -1}" \
-    org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies
-}
-
 start_kafka() {
   local jars config=$dir/kafka.properties
   jars=$(jars kafka)

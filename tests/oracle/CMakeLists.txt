@@ -1,3 +1,5 @@
+add_subdirectory(streams)
+
 weir_test(assembly_oracle SUITE oracle SOURCES assembly_test.cc LINKS weir_cdc_fixtures weir::testing)
 
 find_program(WEIR_ZSTD zstd REQUIRED)

@@ -32,8 +32,9 @@ bool redirect(int descriptor, const char* path, int flags) {
 
 }  // namespace
 
-void await(std::string_view what, const std::function<bool()>& happened) {
-  const auto deadline = std::chrono::steady_clock::now() + kPatience;
+void await(std::string_view what, const std::function<bool()>& happened,
+           std::chrono::seconds patience) {
+  const auto deadline = std::chrono::steady_clock::now() + patience;
   while (!happened()) {
     if (std::chrono::steady_clock::now() > deadline) {
       throw std::runtime_error("gave up waiting for " + std::string(what));
@@ -89,9 +90,9 @@ bool Child::running() {
   return !exit_code_;
 }
 
-int Child::wait() {
+int Child::wait(std::chrono::seconds patience) {
   try {
-    await("the program to end", [this] { return !running(); });
+    await("the program to end", [this] { return !running(); }, patience);
   } catch (const std::runtime_error& error) {
     throw std::runtime_error(error.what() + (":\n" + errors()));
   }

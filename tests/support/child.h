@@ -14,8 +14,9 @@ namespace weir::live {
 /// Only a failing test waits this long, so it is generous enough for a busy machine.
 inline constexpr std::chrono::seconds kPatience{90};
 
-/// Asks again and again until `happened`. Throws after kPatience.
-void await(std::string_view what, const std::function<bool()>& happened);
+/// Asks again and again until `happened`. Throws when its patience ends.
+void await(std::string_view what, const std::function<bool()>& happened,
+           std::chrono::seconds patience = kPatience);
 
 /// A new, empty directory that is deleted with this object.
 class ScratchDir {
@@ -43,8 +44,8 @@ class Child {
 
   void signal(int number);
   bool running();
-  /// Returns the exit code, or 128 plus the signal that ended it. Throws after kPatience.
-  int wait();
+  /// Returns the exit code, or 128 plus the signal that ended it. Throws as `await` does.
+  int wait(std::chrono::seconds patience = kPatience);
 
   std::string output() const;
   std::string errors() const;

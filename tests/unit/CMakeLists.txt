@@ -1,5 +1,6 @@
 add_subdirectory(api)
 add_subdirectory(cdc)
+add_subdirectory(compile)
 add_subdirectory(engine)
 add_subdirectory(log)
 add_subdirectory(placement)
