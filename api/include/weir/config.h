@@ -2,10 +2,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
+#include <vector>
 
 #include <weir/log_level.h>
+#include <weir/result.h>
 #include <weir/types.h>
 
 namespace weir {
@@ -16,6 +19,14 @@ enum class BadRecordPolicy : std::uint8_t {
   kStop,        ///< Stop, naming its topic, partition and offset.
   kSkip,        ///< Log it, count it and go on.
   kDeadLetter,  ///< Write its bytes and the reason to the dead-letter topic, and go on.
+};
+
+/// What SASL/OAUTHBEARER presents to the brokers.
+struct OAuthToken {
+  std::string value{};
+  std::string principal{};
+  Timestamp expires{};
+  std::map<std::string, std::string> extensions{};
 };
 
 struct Config {
@@ -55,6 +66,17 @@ struct Config {
 
   /// Any librdkafka property, such as `security.protocol`. See docs/kafka.md.
   std::map<std::string, std::string> kafka{};
+  /// For `sasl.mechanism=OAUTHBEARER`. It is called on a background thread, by one client at a
+  /// time, at the start and well before each token expires. After an error it is soon called again.
+  std::function<Result<OAuthToken>()> oauth{};
+
+  /// `host:port`, or a port on loopback, for the status page, the metrics and the health checks.
+  /// If empty, they are not served.
+  std::string http{};
+
+  /// Changes to the topology that strand or reinterpret state, and are meant, as in
+  /// "remove:totals". Any other such change is refused at the start. See docs/upgrades.md.
+  std::vector<std::string> accepted_changes{};
 
   /// If empty, lines of `log_level` and above go to standard error.
   LogSink log{};

@@ -19,6 +19,8 @@
 
 namespace weir {
 
+struct DebeziumOptions;
+
 /// One output of a node.
 struct Edge {
   std::size_t node = 0;
@@ -38,6 +40,8 @@ struct SourceSpec {
   std::function<Status(std::span<const TopicInfo> existing)> check{};
   /// Gives a record the time that orders it, in place of Kafka's. An exception makes it a bad one.
   std::function<Timestamp(const RawRecord&)> time_of{};
+  /// The connector that writes these topics, if one does, for `doctor` to examine.
+  std::shared_ptr<const DebeziumOptions> connector{};
 };
 
 /// Turns an edge's key or value into bytes, as encode_nullable does.

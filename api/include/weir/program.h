@@ -3,8 +3,10 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <span>
 #include <string>
+#include <type_traits>
 #include <variant>
 #include <vector>
 
@@ -15,10 +17,30 @@
 
 namespace weir {
 
-/// A flag of the program's own. It is set before the topology is asked for.
+/// The words that a flag may be given, and what each does. `one_of` makes it.
+struct Choices {
+  std::map<std::string, std::function<void()>> by_word{};
+  std::string initial{};  ///< The word for the target's value before any is given.
+};
+
+/// For a flag that picks one of a few values:
+///
+///     {"--order", weir::one_of(&order, {{"commit", Order::kStrict}, {"any", Order::kAny}})}
+template <class T>
+Choices one_of(T* target, const std::map<std::string, std::type_identity_t<T>>& values) {
+  Choices choices;
+  for (const auto& choice : values) {
+    choices.by_word[choice.first] = [target, value = choice.second] { *target = value; };
+    if (choice.second == *target) choices.initial = choice.first;
+  }
+  return choices;
+}
+
+/// A flag of the program's own. Like Weir's, it may also be given in the environment or the
+/// configuration file. It is set before the topology is asked for.
 struct Flag {
   std::string name;  ///< With its dashes, as in "--naive".
-  std::variant<bool*, std::int64_t*, std::string*, std::vector<std::string>*> target;
+  std::variant<bool*, std::int64_t*, std::string*, std::vector<std::string>*, Choices> target;
   std::string help{};
 };
 
@@ -38,7 +60,8 @@ struct Program {
   bool read_only = false;
 };
 
-/// Runs the program on `--brokers` until SIGTERM or SIGINT, or on a `--capture` until it ends.
+/// Runs the program on `--brokers` until SIGTERM or SIGINT, or on a `--capture` until it ends. If
+/// the first argument is `describe`, `plan`, `doctor` or `reset`, it does that instead.
 /// Returns main's exit code: 0, 1 for a failure, or 2 for bad flags.
 int run(int argc, const char* const* argv, const Program& program);
 

@@ -1,6 +1,7 @@
 // What an application reports about itself. These are plain values, copied out at one moment.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -29,6 +30,23 @@ struct TaskProgress {
   /// What its operators are doing or waiting for.
   std::vector<std::string> notes{};
   std::vector<Gauge> gauges{};
+  /// While restoring: the offsets that there were to read.
+  std::int64_t restore_size = 0;
+  /// How far behind the present its work is. Zero once it has read all that there is.
+  Duration staleness{};
+  /// How long it has had work waiting and got no further.
+  Duration stalled_for{};
+};
+
+/// How long something took, over all the times that it was done.
+struct Timings {
+  static constexpr std::array kBounds{
+      Duration{5},   Duration{10},  Duration{25},    Duration{50},    Duration{100},
+      Duration{250}, Duration{500}, Duration{1'000}, Duration{2'500}, Duration{10'000}};
+
+  /// How many took longer than the bound before, up to this one. The last has no bound.
+  std::array<std::int64_t, kBounds.size() + 1> counts{};
+  Duration total{};
 };
 
 /// Totals since this instance started. Work counts once it has been committed.
@@ -39,6 +57,17 @@ struct Counts {
   std::map<std::string, std::int64_t, std::less<>> drops{};  ///< By reason.
   std::int64_t commits = 0;
   std::int64_t aborts = 0;
+  std::map<std::string, std::int64_t, std::less<>> read_by_stage{};
+  std::map<std::string, std::int64_t, std::less<>> written_by_topic{};
+  Timings commit_times{};
+};
+
+/// One of an application's instances, as the latest plan has it.
+struct InstanceInfo {
+  std::string id{};
+  std::string address{};      ///< Where it answers queries, if it does.
+  bool same_topology = true;  ///< As this instance's. They differ during an upgrade.
+  std::map<std::string, std::vector<Partition>> tasks{};  ///< By stage.
 };
 
 struct Progress {
@@ -46,6 +75,12 @@ struct Progress {
   std::vector<TaskProgress> tasks{};  ///< This instance's.
   Counts counts{};
   std::optional<Error> error{};  ///< Why it failed.
+
+  std::string instance{};        ///< This instance's id.
+  std::int32_t generation = -1;  ///< Of the consumer group, when the latest plan was made.
+  std::vector<InstanceInfo> instances{};
+  /// The longest that any worker has gone without reporting, as when a callback never returns.
+  Duration unresponsive_for{};
 };
 
 }  // namespace weir

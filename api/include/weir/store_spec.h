@@ -143,6 +143,9 @@ struct StoreSpec {
   TimeToLive ttl{};
   DataType key{};
   DataType value{};
+  /// Whatever else its entries' meaning depends on, in words, such as "windows of 60000 ms". The
+  /// manifest records it, and a start with another shape is refused.
+  std::string shape{};
 };
 
 }  // namespace weir
