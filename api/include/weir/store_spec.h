@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <typeinfo>
 #include <utility>
 
 #include <weir/codec.h>
@@ -37,9 +38,19 @@ struct DataType {
   /// For kCustom. Both throw BadRecord.
   std::string (*to_json)(Bytes encoded) = nullptr;
   std::string (*from_json)(std::string_view json) = nullptr;
+  /// Where nothing above tells two types apart, this does, so that an upgrade can be checked.
+  const std::type_info* cpp_type = nullptr;
 
   template <class T>
   static DataType of() {
+    DataType type = classify<T>();
+    type.cpp_type = &typeid(T);
+    return type;
+  }
+
+ private:
+  template <class T>
+  static DataType classify() {
     if constexpr (requires(const T& value) { Codec<T>::to_json(value); }) {
       return {.kind = Kind::kCustom,
               .to_json = [](Bytes encoded) { return Codec<T>::to_json(Codec<T>::decode(encoded)); },
