@@ -22,9 +22,8 @@ struct Write {
   NullableBytes value;
 };
 
-/// Safe to use from any thread. It outlives its cursors and batches, each of which is for one
-/// thread at a time.
-class Disk {
+/// Safe to use from any thread. It outlives its cursors, each of which is for one thread at a time.
+class DiskReader {
  public:
   class Cursor {
    public:
@@ -38,6 +37,17 @@ class Disk {
     virtual std::size_t deleted_keys_passed() const = 0;
   };
 
+  virtual ~DiskReader() = default;
+
+  virtual bool get(Bytes key, std::string& value) = 0;
+  /// The cursor sees the disk as it was at this call.
+  virtual std::unique_ptr<Cursor> scan(const KeyRange& range) = 0;
+};
+
+/// Safe to use from any thread. It outlives its snapshots and its batches, and a batch is for one
+/// thread at a time.
+class Disk : public DiskReader {
+ public:
   /// Writes that are applied all or none.
   class Batch {
    public:
@@ -63,11 +73,9 @@ class Disk {
     std::vector<std::function<void()>> when_applied_;
   };
 
-  virtual ~Disk() = default;
-
-  virtual bool get(Bytes key, std::string& value) = 0;
-  /// The cursor sees the disk as it was at this call.
-  virtual std::unique_ptr<Cursor> scan(const KeyRange& range) = 0;
+  /// The disk as it is now, with every batch whole or absent. It keeps old values from being
+  /// compacted away, so it should be short-lived.
+  virtual std::unique_ptr<DiskReader> snapshot() = 0;
   virtual std::unique_ptr<Batch> batch() = 0;
   /// Makes every applied batch survive a crash.
   virtual void flush() = 0;

@@ -36,24 +36,21 @@ Int take(Bytes& from) {
   return value;
 }
 
-std::string prefix_of(std::uint32_t number) {
-  std::string prefix;
-  append(prefix, static_cast<std::int32_t>(number));
-  return prefix;
+std::string catalogue_key(const CopyId& id) {
+  std::string key(kCataloguePrefix);
+  append(key, id.partition.value);
+  return key + id.store;
 }
 
 void list_copy(Disk::Batch& batch, const CopyId& id, std::uint32_t number,
                const std::optional<CopyPosition>& position) {
-  std::string key;
-  append(key, id.partition.value);
-  key += id.store;
   std::string value = prefix_of(number);
   if (position) {
     append(value, static_cast<std::int64_t>(position->incarnation));
     append(value, position->next.value);
     append<std::int64_t>(value, position->caught_up_at.time_since_epoch().count());
   }
-  batch.add(kCataloguePrefix, {key, value});
+  batch.add("", {catalogue_key(id), value});
 }
 
 /// Shows a copy's keys without their prefix.
@@ -96,6 +93,28 @@ Status check_format(Disk& disk) {
 
 }  // namespace
 
+std::string prefix_of(std::uint32_t number) {
+  std::string prefix;
+  append(prefix, static_cast<std::int32_t>(number));
+  return prefix;
+}
+
+std::uint32_t number_on(DiskReader& disk, const CopyId& id) {
+  std::string value;
+  if (!disk.get(catalogue_key(id), value)) return 0;
+  Bytes listing = value;
+  return static_cast<std::uint32_t>(take<std::int32_t>(listing));
+}
+
+std::unique_ptr<Disk::Cursor> scan_copy(DiskReader& disk, std::uint32_t number,
+                                        const KeyRange& range) {
+  const std::string prefix = prefix_of(number);
+  return std::make_unique<CopyCursor>(
+      disk.scan({.from = prefix + range.from,
+                 .until = range.until ? prefix + *range.until : prefix_of(number + 1),
+                 .descending = range.descending}));
+}
+
 Copy::Copy(LocalState& state, CopyId id, Listing& listing)
     : state_(state), id_(std::move(id)), listing_(listing), prefix_(prefix_of(listing.number)) {}
 
@@ -113,10 +132,7 @@ bool Copy::get(Bytes key, std::string& value) {
 }
 
 std::unique_ptr<Disk::Cursor> Copy::scan(const KeyRange& range) {
-  return std::make_unique<CopyCursor>(state_.disk_.scan(
-      {.from = prefix_ + range.from,
-       .until = range.until ? prefix_ + *range.until : prefix_of(listing_.number + 1),
-       .descending = range.descending}));
+  return scan_copy(state_.disk_, listing_.number, range);
 }
 
 void Copy::stage(Disk::Batch& batch, const Write& write) {
@@ -201,6 +217,12 @@ std::unique_ptr<Copy> LocalState::try_lease(const CopyId& id) {
   // The number is on disk before any key that bears it, so it is never given out twice.
   if (copy->listing_.number == 0) copy->wipe();
   return copy;
+}
+
+std::uint32_t LocalState::number_of(const CopyId& id) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = catalogue_.find(id);
+  return found == catalogue_.end() ? 0 : found->second.number;
 }
 
 std::map<CopyId, CopyPosition> LocalState::copies() const {

@@ -34,6 +34,13 @@ struct CopyPosition {
 
 class LocalState;
 
+/// A copy's keys on the disk start with its number, which a wipe changes. No copy has number 0.
+std::string prefix_of(std::uint32_t number);
+std::uint32_t number_on(DiskReader& disk, const CopyId& id);
+/// The cursor's keys are the store's own.
+std::unique_ptr<Disk::Cursor> scan_copy(DiskReader& disk, std::uint32_t number,
+                                        const KeyRange& range);
+
 /// The committed contents of one store partition on this instance's disk. Whoever holds the object
 /// is the only writer, so a restore cannot race the worker that last had the task.
 class Copy {
@@ -91,6 +98,9 @@ class LocalState {
 
   /// Every copy that has a position. It reads no disk, so it never blocks for long.
   std::map<CopyId, CopyPosition> copies() const;
+
+  /// The copy's present number, or 0.
+  std::uint32_t number_of(const CopyId& id) const;
 
   Disk& disk() { return disk_; }
 

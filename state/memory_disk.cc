@@ -67,19 +67,50 @@ class MapCursor final : public Disk::Cursor {
   bool descending_;
 };
 
+bool look_up(const Contents& contents, Bytes key, std::string& value) {
+  const auto found = contents.find(key);
+  if (found == contents.end()) return false;
+  value = found->second;
+  return true;
+}
+
+class MapSnapshot final : public DiskReader {
+ public:
+  MapSnapshot(std::mutex& mutex, std::shared_ptr<const Contents> contents)
+      : mutex_(mutex), contents_(std::move(contents)) {}
+
+  // The lock is for the same reason as a cursor's.
+  ~MapSnapshot() override {
+    const std::scoped_lock lock(mutex_);
+    contents_.reset();
+  }
+
+  bool get(Bytes key, std::string& value) override { return look_up(*contents_, key, value); }
+
+  std::unique_ptr<Cursor> scan(const KeyRange& range) override {
+    return std::make_unique<MapCursor>(mutex_, contents_, range);
+  }
+
+ private:
+  std::mutex& mutex_;
+  std::shared_ptr<const Contents> contents_;
+};
+
 class MapDisk final : public MemoryDisk {
  public:
   bool get(Bytes key, std::string& value) override {
     const std::scoped_lock lock(mutex_);
-    const auto found = contents_->find(key);
-    if (found == contents_->end()) return false;
-    value = found->second;
-    return true;
+    return look_up(*contents_, key, value);
   }
 
   std::unique_ptr<Cursor> scan(const KeyRange& range) override {
     const std::scoped_lock lock(mutex_);
     return std::make_unique<MapCursor>(mutex_, contents_, range);
+  }
+
+  std::unique_ptr<DiskReader> snapshot() override {
+    const std::scoped_lock lock(mutex_);
+    return std::make_unique<MapSnapshot>(mutex_, contents_);
   }
 
   std::unique_ptr<Batch> batch() override { return std::make_unique<MapBatch>(*this); }
@@ -152,7 +183,7 @@ class MapDisk final : public MemoryDisk {
     }
   }
 
-  /// Open cursors keep the contents that they were made on.
+  /// Open cursors and snapshots keep the contents that they were made on.
   Contents& unshared() {
     if (contents_.use_count() > 1) contents_ = std::make_shared<Contents>(*contents_);
     return *contents_;

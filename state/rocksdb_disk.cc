@@ -10,6 +10,7 @@
 #include <rocksdb/db.h>
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/perf_context.h>
+#include <rocksdb/snapshot.h>
 #include <rocksdb/table.h>
 #include <rocksdb/utilities/table_properties_collectors.h>
 #include <rocksdb/version.h>
@@ -113,9 +114,9 @@ rocksdb::Options options_within(std::size_t memory_bytes, LogSink log) {
 
 class RocksCursor final : public Disk::Cursor {
  public:
-  RocksCursor(rocksdb::DB& db, KeyRange range) : db_(db), range_(std::move(range)) {
+  RocksCursor(rocksdb::DB& db, rocksdb::ReadOptions options, KeyRange range)
+      : db_(db), range_(std::move(range)) {
     // With bounds, the iterator stops at the range's end and not at the next live key beyond it.
-    rocksdb::ReadOptions options;
     from_ = range_.from;
     options.iterate_lower_bound = &from_;
     if (range_.until) {
@@ -182,20 +183,47 @@ class RocksBatch final : public Disk::Batch {
   std::string key_;
 };
 
+bool read_key(rocksdb::DB& db, const rocksdb::ReadOptions& options, Bytes key, std::string& value) {
+  const rocksdb::Status status = db.Get(options, key, &value);
+  if (status.IsNotFound()) return false;
+  require(status, "read", db);
+  return true;
+}
+
+class RocksSnapshot final : public DiskReader {
+ public:
+  explicit RocksSnapshot(rocksdb::DB& db) : db_(db), snapshot_(&db) {
+    options_.snapshot = snapshot_.snapshot();
+  }
+
+  bool get(Bytes key, std::string& value) override { return read_key(db_, options_, key, value); }
+
+  // A long scan from outside must not push the tasks' own blocks out of the cache.
+  std::unique_ptr<Cursor> scan(const KeyRange& range) override {
+    rocksdb::ReadOptions options = options_;
+    options.fill_cache = false;
+    return std::make_unique<RocksCursor>(db_, options, range);
+  }
+
+ private:
+  rocksdb::DB& db_;
+  rocksdb::ManagedSnapshot snapshot_;
+  rocksdb::ReadOptions options_;
+};
+
 class RocksDisk final : public Disk {
  public:
   explicit RocksDisk(std::unique_ptr<rocksdb::DB> db) : db_(std::move(db)) {}
 
   bool get(Bytes key, std::string& value) override {
-    const rocksdb::Status status = db_->Get(read_options_, key, &value);
-    if (status.IsNotFound()) return false;
-    require(status, "read", *db_);
-    return true;
+    return read_key(*db_, read_options_, key, value);
   }
 
   std::unique_ptr<Cursor> scan(const KeyRange& range) override {
-    return std::make_unique<RocksCursor>(*db_, range);
+    return std::make_unique<RocksCursor>(*db_, read_options_, range);
   }
+
+  std::unique_ptr<DiskReader> snapshot() override { return std::make_unique<RocksSnapshot>(*db_); }
 
   std::unique_ptr<Batch> batch() override { return std::make_unique<RocksBatch>(*db_); }
 

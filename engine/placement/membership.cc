@@ -208,7 +208,8 @@ Result<Membership::Effects> Membership::adopt(Plan plan, Effects effects) {
 
   place_in_last_plan_ = static_cast<std::size_t>(self - plan.members.begin());
   last_plan_ = std::move(plan);
-  effects.grant = {generation(), assignment_.token, last_plan_.tasks_of(place_in_last_plan_)};
+  effects.grant = {generation(), assignment_.token, last_plan_.tasks_of(place_in_last_plan_),
+                   std::make_shared<const Plan>(last_plan_), place_in_last_plan_};
   effects.departed = std::exchange(departed_, {});
   return effects;
 }

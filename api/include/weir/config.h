@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <weir/log_level.h>
+#include <weir/query_config.h>
 #include <weir/result.h>
 #include <weir/types.h>
 
@@ -77,6 +78,8 @@ struct Config {
   /// Changes to the topology that strand or reinterpret state, and are meant, as in
   /// "remove:totals". Any other such change is refused at the start. See docs/upgrades.md.
   std::vector<std::string> accepted_changes{};
+
+  QueryConfig query{};
 
   /// If empty, lines of `log_level` and above go to standard error.
   LogSink log{};

@@ -151,6 +151,9 @@ struct StoreSpec {
   std::string name;
   const StoreLayout* layout = nullptr;
   bool queryable = false;
+  /// Promises that each key is in the partition where a record with that key would be sent, if the
+  /// stage's inputs are partitioned that way. A query then asks no other partition for it.
+  bool keyed_by_record = false;
   TimeToLive ttl{};
   DataType key{};
   DataType value{};

@@ -52,6 +52,7 @@ class MeteredDisk final : public Disk {
     ++cursors_opened;
     return std::make_unique<MeteredCursor>(disk_.scan(range), keys_passed);
   }
+  std::unique_ptr<DiskReader> snapshot() override { return disk_.snapshot(); }
   std::unique_ptr<Batch> batch() override { return disk_.batch(); }
   void flush() override { disk_.flush(); }
 
