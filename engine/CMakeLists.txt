@@ -20,6 +20,7 @@ weir_library(weir_engine
     task/bad_records.cc
     task/input_note.cc
     task/inputs.cc
+    task/jobs.cc
     task/outputs.cc
     task/repartition.cc
     task/step.cc

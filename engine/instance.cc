@@ -9,6 +9,7 @@
 #include "engine/housekeeper.h"
 #include "engine/restore/restorer.h"
 #include "engine/services.h"
+#include "engine/task/jobs.h"
 #include "engine/worker/worker.h"
 
 namespace weir::engine {
@@ -20,8 +21,9 @@ struct Instance::Parts {
         settings(std::move(chosen)),
         deployment(std::move(deployed)),
         local_state(std::move(opened)),
-        services{topology,  settings,     deployment,  catalog,
-                 ports.log, *local_state, ports.clock, Logger(settings.config.log)} {
+        services{topology,   settings,     deployment,  catalog,
+                 ports.log,  *local_state, ports.clock, Logger(settings.config.log),
+                 job_threads} {
     const Worker::Hooks hooks{
         .on_commit = [this](const log::Checkpoints& offsets) { housekeeper.on_commit(offsets); },
         .on_stale_token = [this](log::Generation stale) { dispatcher.on_stale_token(stale); },
@@ -41,6 +43,7 @@ struct Instance::Parts {
   Deployment deployment;
   std::unique_ptr<state::LocalState> local_state;
   Catalog catalog{topology, settings, deployment.layout};
+  JobThreads job_threads;
   Services services;
 
   Restorer restorer{services};
@@ -77,6 +80,8 @@ std::vector<Actor*> Instance::helpers() {
   return {&parts_->dispatcher, &parts_->restorer, &parts_->housekeeper};
 }
 
+void Instance::use_job_threads() { parts_->job_threads.enable(); }
+
 Progress Instance::progress() const {
   Progress total{.phase = Phase::kRunning};
   for (const auto& worker : parts_->workers) {
@@ -98,7 +103,7 @@ bool Instance::settled() const { return std::ranges::all_of(parts_->workers, &Wo
 
 // The ends are read last: work that was under way at either earlier look would have moved them.
 bool Instance::caught_up() const {
-  if (!settled()) return false;
+  if (!settled() || std::ranges::any_of(parts_->workers, &Worker::has_backlog)) return false;
   const std::scoped_lock lock(parts_->admin_mutex);
   const std::vector<TopicPartition> inputs = parts_->catalog.layout()->input_partitions();
   const auto offsets = parts_->admin.committed(inputs);

@@ -34,6 +34,8 @@ class Instance {
   /// The workers are finished first, so that they commit while the instance is still a member.
   std::vector<Actor*> workers();
   std::vector<Actor*> helpers();
+  /// Has jobs run on threads of their own, and not on their workers'. Call it before any step.
+  void use_job_threads();
 
   // Any thread may call these.
   Progress progress() const;

@@ -12,6 +12,8 @@
 
 namespace weir::engine {
 
+class JobThreads;
+
 /// What every part of one instance shares. All of it is thread-safe, and outlives those parts.
 struct Services {
   const Topology& topology;
@@ -22,6 +24,7 @@ struct Services {
   state::LocalState& local_state;
   const Clock& clock;
   Logger logger;
+  JobThreads& job_threads;
 };
 
 }  // namespace weir::engine

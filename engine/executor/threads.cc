@@ -22,6 +22,7 @@ Status run(Actor& actor, const std::stop_token& stop) {
 }  // namespace
 
 Status run_on_threads(Instance& instance, std::stop_source stop) {
+  instance.use_job_threads();
   std::mutex mutex;
   Status outcome;
   const auto launch = [&](Actor* actor, const char* name, const std::stop_token& until) {

@@ -21,6 +21,7 @@ void prefetch(Bytes bytes) {
 log::Outcome<Inputs> Inputs::open(log::Consumer& consumer, std::span<const StartingPoint> points,
                                   std::optional<std::uint64_t> seed) {
   Inputs inputs;
+  inputs.consumer_ = &consumer;
   std::uint64_t salt = 0;  // So that a rebuilt task does not repeat the same choices.
   for (const StartingPoint& point : points) {
     auto feed = consumer.open(point.input.source, point.next);
@@ -58,7 +59,45 @@ void Inputs::look_at(std::size_t input) {
   }
 }
 
+void Inputs::hold(std::size_t input, std::optional<NextOffset> at) {
+  const NextOffset before = to_commit(input);
+  lanes_[input].hold = at;
+  moved_ |= to_commit(input) != before;
+}
+
+NextOffset Inputs::to_commit(std::size_t input) const {
+  const Lane& lane = lanes_.at(input);
+  const NextOffset next = lane.reread_from.value_or(positions_[input].next);
+  return std::min(next, lane.hold.value_or(next));
+}
+
+void Inputs::reread(std::size_t input) {
+  lanes_[input].reread_from = to_commit(input);
+  positions_[input].at_end = false;
+  going_back_ = true;
+}
+
+bool Inputs::go_back() {
+  for (std::size_t input = 0; input < lanes_.size() && !reopening_failure_; ++input) {
+    Lane& lane = lanes_[input];
+    if (!lane.reread_from) continue;
+    lane.head = nullptr;
+    lane.dry = false;
+    lane.feed.reset();
+    positions_[input].next = *std::exchange(lane.reread_from, std::nullopt);
+    auto feed = consumer_->open(positions_[input].source, positions_[input].next);
+    if (feed) {
+      lane.feed = *std::move(feed);
+    } else {
+      reopening_failure_ = feed.error();
+    }
+  }
+  going_back_ = reopening_failure_.has_value();
+  return !going_back_;
+}
+
 std::optional<std::size_t> Inputs::choose() {
+  if (going_back_ && !go_back()) return std::nullopt;
   bool all_known = true;
   for (std::size_t input = 0; input < lanes_.size(); ++input) {
     const Lane& lane = lanes_[input];
@@ -122,6 +161,7 @@ std::int64_t Inputs::lag() const {
 }
 
 const log::Failure* Inputs::failure() const {
+  if (reopening_failure_) return &*reopening_failure_;
   for (const Lane& lane : lanes_) {
     if (const log::Failure* failure = lane.feed->failure()) return failure;
   }

@@ -35,6 +35,12 @@ class Inputs {
   std::span<const InputPosition> positions() const { return positions_; }
   void prefer(std::size_t input, bool preferred) { lanes_.at(input).preferred = preferred; }
 
+  void hold(std::size_t input, std::optional<NextOffset> at);
+  /// The next `choose` goes back to the hold.
+  void reread(std::size_t input);
+  /// The input's position, or its hold if that is lower.
+  NextOffset to_commit(std::size_t input) const;
+
   /// Whether any position has changed since the last commit.
   bool moved() const { return moved_; }
   void mark_committed() { moved_ = false; }
@@ -51,16 +57,22 @@ class Inputs {
     bool dry = false;  // Found at its end in this turn.
     bool preferred = false;
     std::uint64_t weight = 1;
+    std::optional<NextOffset> hold{};
+    std::optional<NextOffset> reread_from{};
   };
 
+  bool go_back();
   void look_at(std::size_t input);
   std::optional<std::size_t> choose_oldest(bool all_known) const;
   std::optional<std::size_t> choose_at_random(std::mt19937_64& random);
 
+  log::Consumer* consumer_ = nullptr;
   std::vector<Lane> lanes_;
   std::vector<InputPosition> positions_;
   std::unique_ptr<std::mt19937_64> random_;
   bool moved_ = false;
+  bool going_back_ = false;
+  std::optional<log::Failure> reopening_failure_;
 };
 
 }  // namespace weir::engine

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -13,6 +14,7 @@
 #include "engine/task/bad_records.h"
 #include "engine/task/end_samples.h"
 #include "engine/task/inputs.h"
+#include "engine/task/jobs.h"
 #include "engine/task/outputs.h"
 #include "engine/task/timers.h"
 #include "state/buffered_store.h"
@@ -28,6 +30,7 @@ struct Workbench {
   Outputs outputs{services, admin};
   Counts counts;  ///< Of the open transaction.
   BadRecords bad_records{services, outputs, counts};
+  std::function<void()> waker;  ///< Ends the worker's sleep, from any thread.
 };
 
 using Stores = std::map<std::string, std::unique_ptr<state::BufferedStore>, std::less<>>;
@@ -42,6 +45,10 @@ struct TaskParts {
   Timers timers{};
   EndSamples end_samples{};
   std::optional<Timestamp> stream_time{};
+  Jobs jobs{bench.services.job_threads,
+            {stage, partition},
+            bench.waker,
+            bench.services.settings.input_seed};
 };
 
 }  // namespace weir::engine

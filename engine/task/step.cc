@@ -217,6 +217,23 @@ void Step::on_sample_reached() {
   request_resume();
 }
 
+void Step::pause_input(bool paused) {
+  if (std::exchange(paused_, paused) != paused) flow_.pauses += paused ? 1 : -1;
+}
+
+void Step::hold_input(std::size_t index, std::optional<NextOffset> at) {
+  if (!task_.stores.empty()) {
+    throw Fatal(describe() +
+                " holds an input back, so the stores of its stage would see records twice; put a "
+                "repartition before it");
+  }
+  task_.inputs.hold(index, at);
+}
+
+void Step::set_backlog(std::int64_t records) {
+  flow_.backlog += records - std::exchange(backlog_, records);
+}
+
 void Step::count_drop(std::string_view reason) {
   auto& drops = task_.bench.counts.drops;
   const auto known = drops.find(reason);

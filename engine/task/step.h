@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <weir/graph.h>
@@ -27,6 +29,9 @@ struct Flow {
 
   bool resume_wanted = false;
   bool frontiers_changed = false;
+  /// How many steps have paused the input, and the sum of their backlogs.
+  std::int32_t pauses = 0;
+  std::int64_t backlog = 0;
 };
 
 /// One node of the topology in one task: its operator, that operator's context, and its edges.
@@ -76,6 +81,12 @@ class Step final : public Context {
   EndSample sample_input_ends() override;
   bool has_read_to(EndSample sample) const override { return task_.end_samples.reached(sample); }
   std::span<const NextOffset> sampled_ends(EndSample sample) const override;
+  void start_job(Job job) override { task_.jobs.add(index_, std::move(job)); }
+  bool is_rehearsal() const override { return services().settings.ephemeral; }
+  void pause_input(bool paused) override;
+  void hold_input(std::size_t index, std::optional<NextOffset> at) override;
+  void reread_input(std::size_t index) override { task_.inputs.reread(index); }
+  void set_backlog(std::int64_t records) override;
   void count_drop(std::string_view reason) override;
   void log(LogLevel level, std::string_view message) override;
 
@@ -102,6 +113,8 @@ class Step final : public Context {
   std::vector<const Step*> parents_;
 
   bool resume_wanted_ = false;
+  bool paused_ = false;
+  std::int64_t backlog_ = 0;
   std::size_t buffered_bytes_ = 0;
   std::optional<EndSample> awaited_sample_;
 

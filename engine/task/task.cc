@@ -87,7 +87,7 @@ bool Task::take_turn(const Allowance& allowance) {
   std::int32_t calls = 0;
   while (calls < services.settings.calls_per_turn) {
     const bool chore = do_chore(now);
-    if (!chore && !read_one()) break;
+    if (!chore && !read_one() && !parts_.jobs.launch()) break;
     ++calls;
     called_ = true;
     if (!chore && calls > kRecordsPerCheck && calls % kRecordsPerCheck != 0) continue;
@@ -97,6 +97,7 @@ bool Task::take_turn(const Allowance& allowance) {
       break;
     }
   }
+  if (services.job_threads.enabled()) parts_.jobs.launch();
   return calls > 0;
 }
 
@@ -108,7 +109,7 @@ bool Task::do_chore(Timestamp now) {
     pass_frontiers();
     return true;
   }
-  return fire_timer(TimeDomain::kStreamTime, parts_.stream_time) ||
+  return complete_job() || fire_timer(TimeDomain::kStreamTime, parts_.stream_time) ||
          fire_timer(TimeDomain::kWallClock, now);
 }
 
@@ -120,6 +121,21 @@ bool Task::resume_one() {
   }
   flow_.resume_wanted = false;
   return false;
+}
+
+bool Task::complete_job() {
+  const std::optional<Jobs::Ended> job = parts_.jobs.take_ended();
+  if (!job) return false;
+  called_ = true;
+  steps_[job->step]->call([&](Operator& /*op*/) {
+    if (job->failure) std::rethrow_exception(job->failure);
+    if (job->done) job->done();
+  });
+  return true;
+}
+
+void Task::complete_jobs(std::chrono::steady_clock::time_point deadline) {
+  while (parts_.jobs.await(deadline)) complete_job();
 }
 
 bool Task::fire_timer(TimeDomain domain, std::optional<Timestamp> now) {
@@ -138,6 +154,7 @@ void Task::pass_frontiers() {
 }
 
 bool Task::read_one() {
+  if (paused()) return false;
   const std::optional<std::size_t> input = parts_.inputs.choose();
   if (parts_.end_samples.observe(parts_.inputs.positions())) {
     for (const auto& step : steps_) step->on_sample_reached();
@@ -226,7 +243,7 @@ log::Checkpoints Task::next_checkpoints() {
     ++note.commits;
     note.stream_time = parts_.stream_time;
     const InputPosition& position = parts_.inputs.positions()[input];
-    checkpoints[position.source] = {position.next, to_metadata(note)};
+    checkpoints[position.source] = {parts_.inputs.to_commit(input), to_metadata(note)};
   }
   return checkpoints;
 }
@@ -246,7 +263,8 @@ std::size_t Task::buffered_bytes() const {
 
 bool Task::idle() const {
   if (touched() || flow_.resume_wanted || flow_.frontiers_changed) return false;
-  return blocked() || (parts_.inputs.at_end() && !parts_.end_samples.pending());
+  if (parts_.jobs.outstanding()) return false;
+  return blocked() || paused() || (parts_.inputs.at_end() && !parts_.end_samples.pending());
 }
 
 std::vector<std::string> Task::notes() const {

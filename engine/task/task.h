@@ -1,6 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -40,6 +42,9 @@ class Task {
   /// Makes a bounded number of calls, and returns whether there was anything to do.
   bool take_turn(const Allowance& allowance);
 
+  /// Waits for the jobs that are running, and completes them. It starts no more.
+  void complete_jobs(std::chrono::steady_clock::time_point deadline);
+
   /// Whether it has done anything since the last commit.
   bool touched() const { return called_ || parts_.inputs.moved(); }
   /// Lets the operators write what they hold in memory.
@@ -58,6 +63,8 @@ class Task {
 
   /// Whether only new input, or time, could give it more to do.
   bool idle() const;
+  bool paused() const { return flow_.pauses > 0; }
+  std::int64_t backlog() const { return flow_.backlog; }
   /// Whether it is waiting to try a record again.
   bool blocked() const { return !blocked_by_.empty(); }
   std::vector<std::string> notes() const;
@@ -75,6 +82,7 @@ class Task {
   void open_entrances(std::vector<StartingPoint> points);
   bool do_chore(Timestamp now);
   bool resume_one();
+  bool complete_job();
   bool fire_timer(TimeDomain domain, std::optional<Timestamp> now);
   void pass_frontiers();
   bool read_one();

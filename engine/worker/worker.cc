@@ -12,6 +12,8 @@ using log::Outcome;
 
 constexpr Duration kPublishInterval{250};
 constexpr Duration kLongestSleep{250};
+// How long a shutdown waits for jobs. Whatever takes longer is done again by the next owner.
+constexpr Duration kJobGrace{5'000};
 
 }  // namespace
 
@@ -23,13 +25,17 @@ Worker::Worker(const Services& services, Restorer& restorer, std::string transac
       buffer_limit_(MemoryShares(services.settings.config).write_buffer),
       bench_(services),
       transactor_(bench_, std::move(transactional_id)),
-      commit_at_(services.clock.instant() + services.settings.config.commit_interval) {}
+      commit_at_(services.clock.instant() + services.settings.config.commit_interval) {
+  bench_.waker = bell().ringer();
+}
 
 Result<bool> Worker::step() {
   const bool reassigned = take_assignment();
   if (!backoff_.ready(services_.clock.instant())) return reassigned;
 
   Result<bool> worked = guarded([this] { return work(); });
+  has_backlog_ = std::ranges::any_of(
+      seats_, [](const Seat& seat) { return seat.task && seat.task->backlog() > 0; });
   settled_ = worked && !*worked && grant_ && std::ranges::all_of(seats_, [](const Seat& seat) {
                return seat.task ? seat.task->idle() : seat.inputs.empty();
              });
@@ -263,7 +269,13 @@ Outcome<bool> Worker::commit() {
 }
 
 Status Worker::finish() {
-  const Result<bool> committed = guarded([this] { return commit(); });
+  const Result<bool> committed = guarded([this] {
+    const auto deadline = std::chrono::steady_clock::now() + kJobGrace;
+    for (const Seat& seat : seats_) {
+      if (seat.task) seat.task->complete_jobs(deadline);
+    }
+    return commit();
+  });
   seats_.clear();
   publish();
   if (!committed) return committed.error();
@@ -274,7 +286,7 @@ Duration Worker::patience() const {
   Duration patience = backoff_.ready(services_.clock.instant()) ? kLongestSleep : Duration{10};
   for_each_task([&](const Task& task) {
     if (task.touched()) patience = std::min(patience, commit_at_ - services_.clock.instant());
-    if (!task.inputs().at_end()) patience = std::min(patience, Duration{10});
+    if (!task.paused() && !task.inputs().at_end()) patience = std::min(patience, Duration{10});
     if (const auto due = task.timers().next_due(TimeDomain::kWallClock)) {
       patience = std::min(patience, *due - services_.clock.now());
     }
@@ -300,7 +312,7 @@ void Worker::publish() {
   for (const Seat& seat : seats_) {
     TaskProgress& task = progress.tasks.emplace_back(seat.id.stage, seat.id.partition, !seat.task);
     if (seat.task) {
-      task.lag = seat.task->inputs().lag();
+      task.lag = seat.task->inputs().lag() + seat.task->backlog();
       task.notes = seat.task->notes();
       task.gauges = seat.task->gauges();
     } else {

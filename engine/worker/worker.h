@@ -31,10 +31,10 @@ class Worker final : public Actor {
 
   Result<bool> step() override;
   Duration patience() const override;
-  /// Commits what it can.
+  /// Lets running jobs end, and commits what it can.
   Status finish() override;
 
-  // Any thread may call these four.
+  // Any thread may call these five.
 
   /// Discards uncommitted work and starts these tasks afresh. With no grant, it only stops.
   void assign(std::shared_ptr<const Grant> grant, std::vector<TaskId> tasks);
@@ -42,6 +42,8 @@ class Worker final : public Actor {
   Progress progress() const;
   /// Whether it has its tasks and has committed all that it has to do.
   bool settled() const { return settled_; }
+  /// Whether its operators still owe the outside world anything.
+  bool has_backlog() const { return has_backlog_; }
 
   /// Visits the running tasks. Only for the thread that steps the worker.
   void for_each_task(detail::FunctionRef<void(const Task&)> visit) const;
@@ -96,6 +98,7 @@ class Worker final : public Actor {
 
   std::atomic<bool> commit_requested_ = false;
   std::atomic<bool> settled_ = false;
+  std::atomic<bool> has_backlog_ = false;
   mutable std::mutex mutex_;
   std::optional<Assignment> inbox_;
   Progress published_;

@@ -6,6 +6,7 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -47,6 +48,15 @@ struct InputPosition {
 /// Names one reading of the inputs' end offsets. See Context::sample_input_ends.
 struct EndSample {
   std::uint64_t serial = 0;
+};
+
+/// Work that may block, and may touch the outside world. See Context::start_job.
+struct Job {
+  /// Runs on another thread. It may outlive the operator, so it must own all that it uses. The
+  /// token says that the task has been given up. An exception stops the application.
+  std::function<void(std::stop_token)> work{};
+  /// Called afterwards on the task's thread, like a timer, unless the operator has gone by then.
+  std::function<void()> done{};
 };
 
 /// A topic to write to. What is sent commits with the input that caused it.
@@ -119,6 +129,24 @@ class Context {
   /// The ends of `inputs()` at that sample or a later one. Empty until the broker has answered.
   virtual std::span<const NextOffset> sampled_ends(EndSample sample) const = 0;
 
+  /// Runs a job off the worker's thread, at once; the operator limits how many it has under way.
+  /// Nothing undoes a job, so start one only for what has been committed: a record of a topic, in a
+  /// stage of its own. A rebuilt task's jobs wait for those of its former self in this process. In
+  /// a TestDriver, jobs run one at a time on the driver's thread.
+  virtual void start_job(Job job) = 0;
+  /// Whether this is a run with --capture or --dry-run, which must leave the outside world alone.
+  virtual bool is_rehearsal() const = 0;
+  /// While any operator has paused it, the task reads no input. Jobs and timers go on.
+  virtual void pause_input(bool paused) = 0;
+  /// Keeps the committed offset of one of `inputs()` from passing `at`, so that a rebuilt task
+  /// reads the records from there again. Only for a stage that keeps no state and writes no output.
+  virtual void hold_input(std::size_t index, std::optional<NextOffset> at) = 0;
+  /// Goes back to where that input is held, once the current call has returned.
+  virtual void reread_input(std::size_t index) = 0;
+  /// States how many records this operator has taken in and has yet to pass to the outside world.
+  /// They count as lag, and the application is not caught up while there are any.
+  virtual void set_backlog(std::int64_t records) = 0;
+
   /// Counts a record that the operator drops by definition, under a reason such as "duplicate".
   virtual void count_drop(std::string_view reason) = 0;
   virtual void log(LogLevel level, std::string_view message) = 0;
@@ -130,7 +158,7 @@ class Context {
 /// An operator is built from its context whenever a task starts or a transaction aborts, so members
 /// may only cache what the stores hold, or hold what `before_commit` will write there. Commits
 /// happen between calls, never inside one, so no call may do unbounded work. Any call may be
-/// repeated after a failure, so none may touch the outside world.
+/// repeated after a failure, so none may touch the outside world: that is for a Job.
 class Operator {
  public:
   virtual ~Operator() = default;
