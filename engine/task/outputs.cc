@@ -13,8 +13,9 @@ class Outputs::TopicOutput final : public Output {
  public:
   TopicOutput(Outputs& outputs, std::string name) : outputs_(outputs), name_(std::move(name)) {}
 
-  void grow_to(std::int32_t partitions) {
-    while (count() < partitions) partitions_.push_back(outputs_.destination({name_, {count()}}));
+  void grow_to(std::int32_t wanted) {
+    while (partitions() < wanted)
+      partitions_.push_back(outputs_.destination({name_, {partitions()}}));
   }
 
   void send(const RawRecord& record, std::optional<Partition> partition) override {
@@ -24,22 +25,22 @@ class Outputs::TopicOutput final : public Output {
           "message.max.bytes for both Weir and the topic",
           size, name_, outputs_.max_record_bytes_));
     }
-    if (partition && (partition->value < 0 || partition->value >= count())) {
+    if (partition && (partition->value < 0 || partition->value >= partitions())) {
       throw BadRecord(fmt::format("topic {} has {} partitions, so there is no partition {}", name_,
-                                  count(), partition->value));
+                                  partitions(), partition->value));
     }
     const Partition chosen = partition ? *partition : choose(record.key);
     outputs_.add(partitions_[static_cast<std::size_t>(chosen.value)], record);
   }
 
- private:
-  std::int32_t count() const { return static_cast<std::int32_t>(partitions_.size()); }
+  std::int32_t partitions() const override { return static_cast<std::int32_t>(partitions_.size()); }
 
+ private:
   // Records with no key keep to one partition for a turn, which makes for fuller batches.
   Partition choose(NullableBytes key) {
-    if (key) return log::partition_of(*key, count());
+    if (key) return log::partition_of(*key, partitions());
     if (std::exchange(last_drain_, outputs_.drains_) != outputs_.drains_) {
-      keyless_.value = (keyless_.value + 1) % count();
+      keyless_.value = (keyless_.value + 1) % partitions();
     }
     return keyless_;
   }

@@ -144,6 +144,9 @@ class Graph {
   /// Notes a mistake that only the caller can see.
   void report(std::string_view mistake, Where at);
 
+  /// Those added so far, upstream first. The view lasts until the next is added.
+  std::span<const Node> nodes() const { return nodes_; }
+
   Result<Topology> build() const;
 
  private:

@@ -67,6 +67,8 @@ class Output {
   /// Copies the record. With no partition given, it goes where a Java producer would put its key.
   /// Throws BadRecord if it is larger than Kafka would take, or if the partition does not exist.
   virtual void send(const RawRecord& record, std::optional<Partition> partition) = 0;
+  /// How many partitions the topic has. It may grow between calls of the operator.
+  virtual std::int32_t partitions() const = 0;
 };
 
 /// An operator's view of its task. It outlives the operator, and is used only on the task's thread.
