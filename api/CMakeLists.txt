@@ -14,6 +14,7 @@ weir_library(weir
     app/tail.cc
     dsl/cdc_steps.cc
     dsl/debezium.cc
+    dsl/describe.cc
     dsl/graph.cc
     dsl/wiring.cc
   LINKS

@@ -14,6 +14,7 @@ weir_library(weir_engine
     executor/threads.cc
     housekeeper.cc
     instance.cc
+    restore/global_copy.cc
     restore/job.cc
     restore/replay.cc
     restore/restorer.cc

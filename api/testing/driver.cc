@@ -8,6 +8,7 @@
 #include "api/app/capture.h"
 #include "api/app/setup.h"
 #include "api/app/tail.h"
+#include "engine/deploy/layout.h"
 #include "engine/executor/stepper.h"
 #include "engine/log/partitioner.h"
 #include "state/buffered_store.h"
@@ -174,6 +175,7 @@ class TestDriver::Rig {
       if (source == nullptr || loaded_capture_) continue;
       for (const std::string& topic : source->topics) partitions_of(topic);
     }
+    for (const std::string& topic : engine::global_topics(topology_)) partitions_of(topic);
     // With no session timeout, a restart takes no virtual time.
     log_ = cluster_.connect({.group = settings_.names().group(),
                              .session_timeout = Duration::zero(),

@@ -34,6 +34,9 @@ class Surveyor {
         if (Status added = add_repartition(*repartition, node); !added) return added.error();
       }
     }
+    for (const std::string& topic : global_topics(topology_)) {
+      if (!layout_.topics.contains(topic)) return missing_topic(topic, "global", layout_.topics);
+    }
     for (StageLayout& stage : layout_.stages) {
       std::ranges::sort(stage.inputs, {}, [](const auto& input) { return input.topic.name; });
     }
@@ -151,6 +154,15 @@ std::vector<TopicPartition> Layout::input_partitions() const {
 Result<Layout> lay_out(const Topology& topology, const Names& names,
                        std::span<const TopicInfo> existing) {
   return Surveyor(topology, names, existing).run();
+}
+
+std::set<std::string> global_topics(const Topology& topology) {
+  std::set<std::string> topics;
+  for (const Node& node : topology.nodes()) {
+    const auto* step = std::get_if<OperatorSpec>(&node.spec);
+    if (step != nullptr) topics.insert(step->global_topics.begin(), step->global_topics.end());
+  }
+  return topics;
 }
 
 Error missing_topic(const std::string& topic, std::string_view role,

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -55,6 +56,9 @@ struct Layout {
 /// Fails, with the remedy, if an input is missing or partition counts do not fit together.
 Result<Layout> lay_out(const Topology& topology, const Names& names,
                        std::span<const TopicInfo> existing);
+
+/// The topics of which every instance keeps a copy.
+std::set<std::string> global_topics(const Topology& topology);
 
 /// The message for a topic that the user has to supply.
 Error missing_topic(const std::string& topic, std::string_view role,

@@ -1,6 +1,7 @@
 #include "engine/executor/stepper.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace weir::engine {
 
@@ -9,9 +10,10 @@ Stepper::Stepper(Instance& instance, std::int32_t steps_per_commit)
   for (Actor* helper : instance.helpers()) actors_.push_back(helper);
 }
 
+// The helpers go first, so that a global table has what was written before the stream's records.
 Result<bool> Stepper::step_each() {
   bool busy = false;
-  for (Actor* actor : actors_) {
+  for (Actor* actor : actors_ | std::views::reverse) {
     Result<bool> stepped = catching_fatal([&] { return actor->step(); });
     if (!stepped) return stepped;
     busy |= *stepped;

@@ -24,6 +24,22 @@ const char* why_unusable(const state::CopyPosition& position, const Changelog& c
   return nullptr;
 }
 
+NextOffset stage_fetched(log::Feed& feed, state::Copy& copy, state::Disk::Batch& batch,
+                         std::optional<NextOffset> end) {
+  for (std::size_t bytes = 0;;) {
+    // The last offset is seldom a record, so it is the position that has to reach the end.
+    const log::Message* message = feed.peek();
+    const NextOffset next = message != nullptr ? message->offset.before() : feed.position();
+    if (end && next >= *end) return *end;
+    if (message == nullptr || bytes >= kBatchBytes) return next;
+
+    const RawRecord& record = message->record;
+    if (record.key) copy.stage(batch, {*record.key, record.value});
+    bytes += kBytesPerWrite + record.key.value_or("").size() + record.value.value_or("").size();
+    feed.pop();
+  }
+}
+
 Replay::Replay(const Services& services, state::Copy& copy, log::Watermarks extent)
     : services_(&services), copy_(&copy), end_(extent.end) {
   const Changelog& changelog = services.deployment.changelogs.at(copy.id().store);
@@ -50,18 +66,7 @@ log::Outcome<bool> Replay::step(log::Consumer& consumer) {
   }
 
   const std::unique_ptr<state::Disk::Batch> batch = services_->local_state.disk().batch();
-  NextOffset next = position_.next;
-  for (std::size_t bytes = 0; bytes < kBatchBytes;) {
-    // The last offset is seldom a record, so it is the position that has to reach the end.
-    const log::Message* message = feed_->peek();
-    next = std::min(message != nullptr ? message->offset.before() : feed_->position(), end_);
-    if (message == nullptr || next == end_) break;
-    const state::Write write{message->record.key.value_or(""), message->record.value};
-    copy_->stage(*batch, write);
-    bytes += kBytesPerWrite + write.key.size() + write.value.value_or("").size();
-    next = message->offset.after();
-    feed_->pop();
-  }
+  const NextOffset next = stage_fetched(*feed_, *copy_, *batch, end_);
   if (next <= position_.next) {
     if (const log::Failure* failure = feed_->failure()) return *failure;
     return false;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "engine/deploy/provision.h"
 #include "engine/log/log.h"
@@ -13,6 +14,11 @@ namespace weir::engine {
 /// Why a copy cannot be caught up and has to be rebuilt, or null if it can.
 const char* why_unusable(const state::CopyPosition& position, const Changelog& changelog,
                          log::Watermarks extent, Timestamp now);
+
+/// Stages in `batch` the records that the feed has at hand, up to one batch's worth and short of
+/// `end`, and returns the position that they bring the copy to. Those with no key are passed over.
+NextOffset stage_fetched(log::Feed& feed, state::Copy& copy, state::Disk::Batch& batch,
+                         std::optional<NextOffset> end);
 
 /// Brings one copy up to the end that its changelog had at a given moment.
 class Replay {

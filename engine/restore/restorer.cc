@@ -19,7 +19,10 @@ std::optional<Recovered> Recovery::take() {
 }
 
 Restorer::Restorer(const Services& services)
-    : services_(services), clients_(services, bell().ringer()) {}
+    : services_(services), clients_(services, bell().ringer()) {
+  for (const std::string& topic : global_topics(services.topology))
+    globals_.emplace_back(services, clients_, topic);
+}
 
 Restorer::~Restorer() = default;
 
@@ -44,9 +47,42 @@ Result<bool> Restorer::step() {
 
   if (clients_.consumer_has_failed()) {
     for (Entry& entry : entries_) entry.job->start_over();
+    for (GlobalCopy& global : globals_) global.start_over();
     clients_.drop_consumer();
   }
 
+  Result<bool> followed = follow_globals();
+  if (!followed || !std::ranges::all_of(globals_, &GlobalCopy::ready)) return followed;
+  Result<bool> advanced = advance_jobs();
+  return advanced && *followed ? followed : advanced;
+}
+
+Result<bool> Restorer::follow_globals() {
+  if (!globals_backoff_.ready(services_.clock.instant())) return false;
+  bool busy = false;
+  std::int64_t remaining = 0;
+  for (GlobalCopy& global : globals_) {
+    const log::Outcome<bool> followed = global.step();
+    if (!followed) {
+      const log::Failure& failure = followed.error();
+      if (failure.fault == log::Fault::kPermanent) return Error{failure.message};
+      services_.logger(LogLevel::kInfo, "a global table has to wait: {}", failure.message);
+      global.start_over();
+      globals_backoff_.failed(services_.clock.instant());
+      return true;
+    }
+    busy |= *followed;
+    remaining += global.remaining();
+  }
+  globals_backoff_.succeeded();
+  for (const Entry& entry : entries_) {
+    if (const auto recovery = entry.recovery.lock())
+      recovery->remaining_ = remaining + entry.job->remaining();
+  }
+  return busy;
+}
+
+Result<bool> Restorer::advance_jobs() {
   bool busy = false;
   for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
     const log::Outcome<bool> advanced = advance(*entry);
@@ -76,7 +112,6 @@ log::Outcome<bool> Restorer::advance(Entry& entry) {
 
   const std::shared_ptr<Recovery> recovery = entry.recovery.lock();
   if (!recovery) return true;
-  recovery->remaining_ = job.remaining();
   if (job.done()) {
     entry.recovery.reset();
     const std::scoped_lock lock(recovery->mutex_);

@@ -11,6 +11,7 @@
 
 #include "engine/actor.h"
 #include "engine/restore/clients.h"
+#include "engine/restore/global_copy.h"
 #include "engine/services.h"
 #include "engine/task/task.h"
 
@@ -42,7 +43,8 @@ class Recovery {
 
 class RestoreJob;
 
-/// Finds each task's committed offsets and catches its stores up, off the workers' threads.
+/// Finds each task's committed offsets and catches its stores up, off the workers' threads. It
+/// also follows the global topics, and recovers no task until their copies have caught up.
 class Restorer final : public Actor {
  public:
   explicit Restorer(const Services& services);
@@ -61,10 +63,14 @@ class Restorer final : public Actor {
     Backoff backoff{};
   };
 
+  Result<bool> follow_globals();
+  Result<bool> advance_jobs();
   log::Outcome<bool> advance(Entry& entry);
 
   const Services& services_;
   RestoreClients clients_;
+  std::list<GlobalCopy> globals_;
+  Backoff globals_backoff_;
   std::list<Entry> entries_;
 
   std::mutex mutex_;

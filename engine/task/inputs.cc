@@ -16,6 +16,16 @@ void prefetch(Bytes bytes) {
   }
 }
 
+// The task calls `time_of` again, where a failure makes the record a bad one.
+std::optional<Timestamp> time_or_none(const Inputs::TimeOf* time_of, const RawRecord& record) {
+  if (time_of == nullptr) return record.time;
+  try {
+    return (*time_of)(record);
+  } catch (...) {
+    return std::nullopt;
+  }
+}
+
 }  // namespace
 
 log::Outcome<Inputs> Inputs::open(log::Consumer& consumer, std::span<const StartingPoint> points,
@@ -34,7 +44,8 @@ log::Outcome<Inputs> Inputs::open(log::Consumer& consumer, std::span<const Start
   return inputs;
 }
 
-void Inputs::start_turn() {
+void Inputs::start_turn(Instant now) {
+  turn_began_ = now;
   for (Lane& lane : lanes_) lane.dry = false;
 }
 
@@ -44,8 +55,11 @@ void Inputs::look_at(std::size_t input) {
   lane.head = lane.feed->peek();
   lane.dry = lane.head == nullptr && lane.feed->at_end();
   position.at_end = lane.dry;
+  if (lane.head != nullptr) {
+    lane.head_time = time_or_none(lane.time_of, lane.head->record);
+    lane.awaited_since.reset();
+  }
   if (lane.head != nullptr && lanes_.size() > 1) {
-    lane.head_time = lane.head->record.time;
     prefetch(lane.head->record.key.value_or(""));
     prefetch(lane.head->record.value.value_or(""));
   }
@@ -105,12 +119,26 @@ std::optional<std::size_t> Inputs::choose() {
     look_at(input);
     all_known &= lane.head != nullptr || lane.dry;
   }
-  return random_ ? choose_at_random(*random_) : choose_oldest(all_known);
+  if (random_) return choose_at_random(*random_);
+  const std::optional<std::size_t> oldest = choose_oldest(all_known || wait_ < Duration::zero());
+  if (oldest && wait_ > Duration::zero() && !has_waited_for_empty_inputs()) return std::nullopt;
+  return oldest;
+}
+
+// An input that stays empty is waited for once, and not again for each record of the others.
+bool Inputs::has_waited_for_empty_inputs() {
+  bool waited = true;
+  for (Lane& lane : lanes_) {
+    if (lane.head != nullptr) continue;
+    if (!lane.awaited_since) lane.awaited_since = turn_began_;
+    waited &= turn_began_ - *lane.awaited_since >= wait_;
+  }
+  return waited;
 }
 
 std::optional<std::size_t> Inputs::choose_oldest(bool all_known) const {
   std::optional<std::size_t> best;
-  std::pair<bool, Timestamp> best_rank;
+  std::pair<bool, std::optional<Timestamp>> best_rank;
   for (std::size_t input = 0; input < lanes_.size(); ++input) {
     const Lane& lane = lanes_[input];
     const std::pair rank(!lane.preferred, lane.head_time);

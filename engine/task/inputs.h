@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <random>
@@ -10,6 +11,7 @@
 
 #include <weir/processor.h>
 
+#include "engine/clock.h"
 #include "engine/log/log.h"
 #include "engine/task/input_note.h"
 
@@ -22,14 +24,23 @@ class Inputs {
   static log::Outcome<Inputs> open(log::Consumer& consumer, std::span<const StartingPoint> points,
                                    std::optional<std::uint64_t> seed);
 
+  using TimeOf = std::function<Timestamp(const RawRecord&)>;
+
+  /// Orders an input's records by this, which outlives the inputs, in place of their timestamps.
+  void order_by(std::size_t input, const TimeOf& time_of) { lanes_[input].time_of = &time_of; }
+  /// See Config::input_wait.
+  void wait_for_producers(Duration wait) { wait_ = wait; }
+
   /// Looks again at inputs that were at their end. Doing that once a turn, and not once a record,
   /// makes an idle partition nearly free.
-  void start_turn();
+  void start_turn(Instant now);
 
   /// The input to take a record from. None if all are empty, or if one that may hold an older
-  /// record is still being fetched.
+  /// record is still being fetched or waited for.
   std::optional<std::size_t> choose();
   const log::Message& head(std::size_t input) const { return *lanes_[input].head; }
+  /// None if the function that gives it threw.
+  std::optional<Timestamp> head_time(std::size_t input) const { return lanes_[input].head_time; }
   void pop(std::size_t input);
 
   std::span<const InputPosition> positions() const { return positions_; }
@@ -53,8 +64,10 @@ class Inputs {
   struct Lane {
     std::unique_ptr<log::Feed> feed;
     const log::Message* head = nullptr;
-    Timestamp head_time{};
-    bool dry = false;  // Found at its end in this turn.
+    std::optional<Timestamp> head_time{};
+    const TimeOf* time_of = nullptr;
+    std::optional<Instant> awaited_since{};  // When, being empty, it first held a record back.
+    bool dry = false;                        // Found at its end in this turn.
     bool preferred = false;
     std::uint64_t weight = 1;
     std::optional<NextOffset> hold{};
@@ -64,12 +77,15 @@ class Inputs {
   bool go_back();
   void look_at(std::size_t input);
   std::optional<std::size_t> choose_oldest(bool all_known) const;
+  bool has_waited_for_empty_inputs();
   std::optional<std::size_t> choose_at_random(std::mt19937_64& random);
 
   log::Consumer* consumer_ = nullptr;
   std::vector<Lane> lanes_;
   std::vector<InputPosition> positions_;
   std::unique_ptr<std::mt19937_64> random_;
+  Duration wait_{};
+  Instant turn_began_{};
   bool moved_ = false;
   bool going_back_ = false;
   std::optional<log::Failure> reopening_failure_;

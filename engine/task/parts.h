@@ -18,6 +18,7 @@
 #include "engine/task/outputs.h"
 #include "engine/task/timers.h"
 #include "state/buffered_store.h"
+#include "state/copy_reader.h"
 
 namespace weir::engine {
 
@@ -42,6 +43,7 @@ struct TaskParts {
   Partition partition;
   Inputs inputs;
   Stores stores{};
+  std::map<std::string, state::CopyReader> globals{};
   Timers timers{};
   EndSamples end_samples{};
   std::optional<Timestamp> stream_time{};

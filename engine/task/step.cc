@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/restore/global_copy.h"
 #include "engine/task/repartition.h"
 
 namespace weir::engine {
@@ -66,7 +67,10 @@ void Step::start() {
 std::string Step::describe() const {
   const Where at = services().topology.nodes()[node_].where;
   const std::string_view path = at.file;
-  return fmt::format("{} ({}:{})", spec_ != nullptr ? spec_->label : "repartition",
+  const bool is_repartition =
+      std::holds_alternative<RepartitionSpec>(services().topology.nodes()[node_].spec);
+  const char* unlabelled = is_repartition ? "repartition" : "time_of";
+  return fmt::format("{} ({}:{})", spec_ != nullptr ? spec_->label : unlabelled,
                      path.substr(path.rfind('/') + 1), at.line);
 }
 
@@ -80,31 +84,45 @@ void Step::deliver(const AnyRecord& record, Port output) {
   flow_.running = this;
 }
 
-std::optional<Casualty> Step::deliver_or_undo(const AnyRecord& record, Port output) {
+std::optional<Casualty> Step::do_or_undo(const Origin* origin, detail::FunctionRef<void()> work) {
+  const std::optional<Timestamp> stream_time = task_.stream_time;
   const Outputs::Mark mark = task_.bench.outputs.mark();
   for (const auto& [name, store] : task_.stores) store->set_savepoint();
   flow_.guarded = true;
   flow_.remembered = false;
+  flow_.running = this;
   try {
-    deliver(record, output);
+    work();
     flow_.guarded = false;
     return std::nullopt;
   } catch (...) {
     flow_.guarded = false;
+    task_.stream_time = stream_time;
     task_.bench.outputs.roll_back(mark);
     for (const auto& [name, store] : task_.stores) store->roll_back_to_savepoint();
-    return Casualty{nullptr, record.origin, flow_.running->describe(), reason_for_exception()};
+    return Casualty{nullptr, origin, flow_.running->describe(), reason_for_exception()};
   }
 }
 
-bool Step::inject(const RawRecord& record, const Origin& origin) {
-  std::optional<Casualty> casualty = deliver_or_undo(
-      {pointer_to(record.key), pointer_to(record.value), record.time, record.headers, &origin}, {});
-  if (!casualty) return true;
+Timestamp Step::checked_time(const RawRecord& record, std::optional<Timestamp> time) const {
+  if (time == record.time) return *time;
+  if (!time) time = std::get<SourceSpec>(services().topology.nodes()[node_].spec).time_of(record);
+  if (*time >= Timestamp()) return *time;
+  throw BadRecord(fmt::format("its time, {} ms, is before 1970, which Kafka cannot hold",
+                              time->time_since_epoch().count()));
+}
+
+void Step::inject(const RawRecord& record, const Origin& origin, std::optional<Timestamp> time) {
+  std::optional<Casualty> casualty = do_or_undo(&origin, [&] {
+    const Timestamp when = checked_time(record, time);
+    task_.stream_time = std::max(task_.stream_time, {when});
+    deliver({pointer_to(record.key), pointer_to(record.value), when, record.headers, &origin}, {});
+  });
+  if (!casualty) return;
 
   casualty->record = &record;
   const Status handled = task_.bench.bad_records.handle(*casualty);
-  if (handled) return false;
+  if (handled) return;
   // The record will be read again, so no trace of it may be committed. Members might hold one.
   if (!flow_.remembered) throw StoppedAtRecord(handled.error().message);
   throw Fatal(handled.error().message);
@@ -116,7 +134,7 @@ void Step::forward(const AnyRecord& record, Port output) {
 }
 
 void Step::forward_on_its_own(const AnyRecord& record, Port output) {
-  std::optional<Casualty> casualty = deliver_or_undo(record, output);
+  std::optional<Casualty> casualty = do_or_undo(record.origin, [&] { deliver(record, output); });
   if (!casualty) return;
 
   const auto can_encode = [](const void* part, ErasedEncoder encoder) {
@@ -158,8 +176,13 @@ bool Step::creates_store(std::string_view name) const {
 }
 
 StoreReader& Step::global(std::string_view topic) {
-  throw Fatal(fmt::format("{} reads the global topic {} without listing it under global_topics",
-                          describe(), topic));
+  if (!lists(spec_->global_topics, topic)) {
+    throw Fatal(fmt::format("{} reads the global topic {} without listing it under global_topics",
+                            describe(), topic));
+  }
+  return task_.globals
+      .try_emplace(std::string(topic), services().local_state, global_copy_id(topic))
+      .first->second;
 }
 
 Output& Step::output(std::string_view topic) {

@@ -45,8 +45,9 @@ class Step final : public Context {
   void start();
 
   /// Forwards an input record, and applies the bad-record policy to it if anything throws.
-  /// Returns whether it was processed. TryAgain passes through, with the record's effects undone.
-  bool inject(const RawRecord& record, const Origin& origin);
+  /// TryAgain passes through, with the record's effects undone. With no `time`, the source is
+  /// asked.
+  void inject(const RawRecord& record, const Origin& origin, std::optional<Timestamp> time);
 
   /// Makes a call other than `process`. No record is to blame if it throws, so that is fatal.
   void call(detail::FunctionRef<void(Operator&)> method);
@@ -100,7 +101,8 @@ class Step final : public Context {
   const Services& services() const { return task_.bench.services; }
   std::string describe() const;
   void deliver(const AnyRecord& record, Port output);
-  std::optional<Casualty> deliver_or_undo(const AnyRecord& record, Port output);
+  std::optional<Casualty> do_or_undo(const Origin* origin, detail::FunctionRef<void()> work);
+  Timestamp checked_time(const RawRecord& record, std::optional<Timestamp> time) const;
   void forward_on_its_own(const AnyRecord& record, Port output);
 
   TaskParts& task_;

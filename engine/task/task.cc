@@ -28,6 +28,10 @@ Task::Task(Workbench& bench, std::size_t stage, Partition partition, Inputs inpu
     parts_.stores[name] = std::make_unique<state::BufferedStore>(
         std::move(copy), bench.services.log.max_record_bytes());
   }
+  // A gathering stage steers its own inputs, and some are quiet by nature.
+  if (!bench.services.topology.stages()[stage].gathers) {
+    parts_.inputs.wait_for_producers(bench.services.settings.config.input_wait);
+  }
   wire_steps();
   open_entrances(std::move(recovered.inputs));
   for (std::size_t index = steps_.size(); index-- > 0;) steps_[index]->start();
@@ -71,6 +75,9 @@ void Task::open_entrances(std::vector<StartingPoint> points) {
           services.catalog.layout()->stages[services.topology.placing(upstream).stage].tasks;
       point.note.frontiers.resize(static_cast<std::size_t>(senders), kNoFrontier);
     }
+    const auto* source = std::get_if<SourceSpec>(&services.topology.nodes()[node].spec);
+    if (source != nullptr && source->time_of)
+      parts_.inputs.order_by(entrances_.size(), source->time_of);
     parts_.stream_time = std::max(parts_.stream_time, point.note.stream_time);
     entrances_.push_back({step->get(), std::move(point.note), carries_frontier});
   }
@@ -81,7 +88,7 @@ void Task::open_entrances(std::vector<StartingPoint> points) {
 
 bool Task::take_turn(const Allowance& allowance) {
   const Services& services = parts_.bench.services;
-  parts_.inputs.start_turn();
+  parts_.inputs.start_turn(services.clock.instant());
   const Timestamp now = services.clock.now();
 
   std::int32_t calls = 0;
@@ -163,21 +170,25 @@ bool Task::read_one() {
   if (!input) return false;
 
   const log::Message& message = parts_.inputs.head(*input);
-  if (const std::optional<FrontierRecord> record = as_frontier(message.record);
-      record && parts_.bench.services.settings.names().is_repartition(
-                    parts_.inputs.positions()[*input].source.topic)) {
-    Entrance& entrance = entrances_[*input];
-    if (entrance.carries_frontier) {
-      std::vector<CommitNumber>& frontiers = entrance.note.frontiers;
-      const auto sender = static_cast<std::size_t>(record->sender.value);
-      frontiers.resize(std::max(frontiers.size(), sender + 1), kNoFrontier);
-      frontiers[sender] = std::max(frontiers[sender], record->frontier);
-      update_entrance_frontier(*entrance.step);
-    }
-  } else if (!process(*input, message)) {
-    return false;
-  }
+  if (!take_frontier(*input, message.record) && !process(*input, message)) return false;
   parts_.inputs.pop(*input);
+  return true;
+}
+
+// Returns false for an ordinary record.
+bool Task::take_frontier(std::size_t input, const RawRecord& raw) {
+  const std::optional<FrontierRecord> record = as_frontier(raw);
+  const std::string& topic = parts_.inputs.positions()[input].source.topic;
+  if (!record || !parts_.bench.services.settings.names().is_repartition(topic)) return false;
+
+  Entrance& entrance = entrances_[input];
+  if (entrance.carries_frontier) {
+    std::vector<CommitNumber>& frontiers = entrance.note.frontiers;
+    const auto sender = static_cast<std::size_t>(record->sender.value);
+    frontiers.resize(std::max(frontiers.size(), sender + 1), kNoFrontier);
+    frontiers[sender] = std::max(frontiers[sender], record->frontier);
+    update_entrance_frontier(*entrance.step);
+  }
   return true;
 }
 
@@ -188,22 +199,15 @@ bool Task::process(std::size_t input, const log::Message& message) {
 
   const TopicPartition& source = parts_.inputs.positions()[input].source;
   const Origin origin{source.topic, source.partition, message.offset};
-  // A record that is not processed must not move stream time either.
-  const std::optional<Timestamp> time_before = parts_.stream_time;
-  parts_.stream_time = std::max(time_before, {message.record.time});
   try {
-    if (!entrances_[input].step->inject(message.record, origin)) parts_.stream_time = time_before;
+    entrances_[input].step->inject(message.record, origin, parts_.inputs.head_time(input));
   } catch (const TryAgain& obstacle) {
-    parts_.stream_time = time_before;
     if (!blocked()) {
       services.logger(LogLevel::kWarning, "waiting at {}: {}", describe(origin), obstacle.what());
     }
     blocked_by_ = fmt::format("waiting at {}: {}", describe(origin), obstacle.what());
     retry_.failed(services.clock.instant());
     return false;
-  } catch (const StoppedAtRecord&) {
-    parts_.stream_time = time_before;
-    throw;
   }
   if (blocked()) {
     blocked_by_.clear();

@@ -86,6 +86,7 @@ class Task {
   bool fire_timer(TimeDomain domain, std::optional<Timestamp> now);
   void pass_frontiers();
   bool read_one();
+  bool take_frontier(std::size_t input, const RawRecord& raw);
   bool process(std::size_t input, const log::Message& message);
   void update_entrance_frontier(Step& entrance);
 
