@@ -2,9 +2,16 @@ add_subdirectory(log)
 add_subdirectory(placement)
 
 weir_proto(weir_engine_formats formats.proto)
+weir_proto(weir_mark_format cut/mark.proto)
 
 weir_library(weir_engine
   SOURCES
+    cut/board.cc
+    cut/lanes.cc
+    cut/mark.cc
+    cut/report.cc
+    cut/timelines.cc
+    cut/watcher.cc
     deploy/catalog.cc
     deploy/layout.cc
     deploy/manifest.cc
@@ -29,5 +36,5 @@ weir_library(weir_engine
     task/timers.cc
     worker/transactor.cc
     worker/worker.cc
-  LINKS weir_engine_formats weir_log weir_placement weir_state absl::strings Boost::headers fmt::fmt
+  LINKS weir_engine_formats weir_log weir_mark_format weir_placement weir_state absl::strings Boost::headers Boost::json fmt::fmt
         Threads::Threads)

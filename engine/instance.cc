@@ -5,6 +5,8 @@
 #include <tuple>
 #include <utility>
 
+#include "engine/cut/board.h"
+#include "engine/cut/watcher.h"
 #include "engine/dispatcher.h"
 #include "engine/housekeeper.h"
 #include "engine/restore/restorer.h"
@@ -21,8 +23,10 @@ struct Instance::Parts {
         settings(std::move(chosen)),
         deployment(std::move(deployed)),
         local_state(std::move(opened)),
-        services{topology,   settings,     deployment,  catalog,
-                 ports.log,  *local_state, ports.clock, Logger(settings.config.log),
+        cuts(topology, deployment.layout, ports.clock, settings.config.heartbeat_timeout),
+        services{topology,     settings,    deployment,
+                 catalog,      cuts,        ports.log,
+                 *local_state, ports.clock, Logger(settings.config.log),
                  job_threads} {
     const Worker::Hooks hooks{
         .on_commit = [this](const log::Checkpoints& offsets) { housekeeper.on_commit(offsets); },
@@ -43,11 +47,13 @@ struct Instance::Parts {
   Deployment deployment;
   std::unique_ptr<state::LocalState> local_state;
   Catalog catalog{topology, settings, deployment.layout};
+  CutBoard cuts;
   JobThreads job_threads;
   Services services;
 
   Restorer restorer{services};
   Housekeeper housekeeper{services};
+  CutWatcher cut_watcher{services};
   std::vector<std::unique_ptr<Worker>> workers;
   Dispatcher dispatcher{services, workers, housekeeper};
 
@@ -77,7 +83,9 @@ std::vector<Actor*> Instance::workers() {
 }
 
 std::vector<Actor*> Instance::helpers() {
-  return {&parts_->dispatcher, &parts_->restorer, &parts_->housekeeper};
+  std::vector<Actor*> actors{&parts_->dispatcher, &parts_->restorer, &parts_->housekeeper};
+  if (!parts_->cuts.timelines().all().empty()) actors.push_back(&parts_->cut_watcher);
+  return actors;
 }
 
 void Instance::use_job_threads() { parts_->job_threads.enable(); }
@@ -92,8 +100,11 @@ Progress Instance::progress() const {
   }
   std::ranges::sort(total.tasks, {},
                     [](const TaskProgress& task) { return std::tie(task.stage, task.partition); });
+  total.cuts = parts_->cuts.all();
   return total;
 }
+
+const CutBoard& Instance::cuts() const { return parts_->cuts; }
 
 void Instance::commit_soon() {
   for (const auto& worker : parts_->workers) worker->commit_soon();

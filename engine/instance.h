@@ -15,6 +15,8 @@
 
 namespace weir::engine {
 
+class CutBoard;
+
 /// The ways out of the engine. They outlive the instance.
 struct Ports {
   log::Log& log;
@@ -39,6 +41,7 @@ class Instance {
 
   // Any thread may call these.
   Progress progress() const;
+  const CutBoard& cuts() const;
   void commit_soon();
   /// Whether every worker has its tasks, and has committed all that it has been able to fetch.
   bool settled() const;

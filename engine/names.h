@@ -17,6 +17,7 @@ class Names {
   std::string manifest() const { return own("manifest"); }
   std::string control() const { return own("control"); }
   std::string slots() const { return own("slots"); }
+  std::string cut() const { return own("cut"); }
   std::string changelog(std::string_view store) const { return own("changelog.").append(store); }
   std::string repartition(std::string_view name) const { return own("repartition.").append(name); }
   /// A topic whose records are for people and their tools, such as the dead letters.
@@ -30,8 +31,8 @@ class Names {
 
   /// Whether only the engine has any use for this topic's records.
   bool is_machinery(std::string_view topic) const {
-    return topic == manifest() || topic == control() || topic == slots() || is_repartition(topic) ||
-           topic.starts_with(changelog(""));
+    return topic == manifest() || topic == control() || topic == slots() || topic == cut() ||
+           is_repartition(topic) || topic.starts_with(changelog(""));
   }
 
  private:

@@ -14,12 +14,15 @@ namespace weir::engine {
 
 class JobThreads;
 
+class CutBoard;
+
 /// What every part of one instance shares. All of it is thread-safe, and outlives those parts.
 struct Services {
   const Topology& topology;
   const Settings& settings;
   const Deployment& deployment;
   Catalog& catalog;
+  CutBoard& cuts;
   log::Log& log;
   state::LocalState& local_state;
   const Clock& clock;

@@ -157,12 +157,15 @@ class TransactionalProducer {
   virtual Outcome<> begin() = 0;
   /// Copies the record. Waits, up to the deadline, while the send queue is full.
   virtual Outcome<> send(Route route, const RawRecord& record) = 0;
+  /// Waits until the brokers have all that was sent, which stays uncommitted.
+  virtual Outcome<> flush() = 0;
   /// `offsets` is never empty: with none, Kafka would not check the token at all.
   virtual Outcome<> send_offsets(const Checkpoints& offsets, const Token& token) = 0;
   virtual Outcome<> commit() = 0;
   virtual Outcome<> abort() = 0;
 
-  /// After commit(): the boundary just past the last record that this producer wrote there.
+  /// After flush() or commit(): the boundary just past the last record that this producer wrote
+  /// there.
   virtual NextOffset written_to(Route route) const = 0;
   /// Whether an EndTxn was ever sent twice. The spare could yet arrive and end a later
   /// transaction, so the caller must replace this producer before it begins another.

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <weir/commit.h>
 #include <weir/result.h>
 #include <weir/types.h>
 
@@ -22,6 +23,7 @@ struct InputNote {
   std::int64_t commits = 0;
   std::optional<Timestamp> stream_time{};
   std::vector<CommitNumber> frontiers{};  ///< By upstream task.
+  std::optional<CommitMark> mark{};       ///< The latest at or below all of them.
 };
 
 std::string to_metadata(const InputNote& note);

@@ -12,11 +12,12 @@ namespace weir::engine {
 
 /// Sends records by key and, before each commit, a frontier that has advanced to every partition.
 std::unique_ptr<Operator> make_repartition_writer(Context& context, const std::string& topic,
-                                                  std::int32_t partitions);
+                                                  std::int32_t partitions, bool keyless_to_all);
 
 struct FrontierRecord {
   Partition sender;
   CommitNumber frontier;
+  std::optional<CommitMark> mark;
 };
 
 /// None for an ordinary record.

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/cut/board.h"
 #include "engine/restore/global_copy.h"
 #include "engine/task/repartition.h"
 
@@ -32,6 +33,22 @@ bool lists(const std::vector<std::string>& names, std::string_view name) {
   return std::ranges::find(names, name) != names.end();
 }
 
+bool is_consistent(const Node& node) {
+  if (const auto* step = std::get_if<OperatorSpec>(&node.spec)) return step->consistent;
+  const auto* repartition = std::get_if<RepartitionSpec>(&node.spec);
+  return repartition != nullptr && repartition->consistent;
+}
+
+/// Returns whether `candidate` was a later mark that `frontier` allows.
+bool raise_mark(std::shared_ptr<const CommitMark>& mark,
+                const std::shared_ptr<const CommitMark>& candidate, CommitNumber frontier) {
+  if (!candidate || candidate->commit > frontier || (mark && candidate->commit <= mark->commit)) {
+    return false;
+  }
+  mark = candidate;
+  return true;
+}
+
 }  // namespace
 
 Step::Step(TaskParts& task, Flow& flow, std::size_t index, std::size_t node)
@@ -40,10 +57,11 @@ Step::Step(TaskParts& task, Flow& flow, std::size_t index, std::size_t node)
       index_(index),
       node_(node),
       spec_(std::get_if<OperatorSpec>(&services().topology.nodes()[node].spec)),
-      remembers_(spec_ != nullptr && !spec_->forgetful) {}
+      remembers_(spec_ != nullptr && !spec_->forgetful),
+      consistent_(is_consistent(services().topology.nodes()[node])) {}
 
 void Step::connect(Port output, Step& to, Port input) {
-  links_.push_back({output, &to, input});
+  (to.consistent_ ? consistent_links_ : links_).push_back({output, &to, input});
   to.parents_.push_back(this);
 }
 
@@ -55,8 +73,8 @@ void Step::start() {
     } else {
       const auto& repartition = std::get<RepartitionSpec>(services().topology.nodes()[node_].spec);
       const std::string topic = services().settings.names().repartition(repartition.name);
-      operator_ =
-          make_repartition_writer(*this, topic, services().catalog.layout()->topics.at(topic));
+      operator_ = make_repartition_writer(
+          *this, topic, services().catalog.layout()->topics.at(topic), consistent_);
     }
   } catch (...) {
     throw Fatal(fmt::format("{} could not be built: {}", describe(), reason_for_exception()));
@@ -80,6 +98,24 @@ void Step::deliver(const AnyRecord& record, Port output) {
     flow_.running = link.to;
     flow_.remembered |= link.to->remembers_;
     link.to->operator_->process(record, link.input);
+  }
+  flow_.running = this;
+}
+
+void Step::deliver_to_consistent(const AnyRecord& record, Port output) {
+  for (const Link& link : consistent_links_) {
+    if (link.output != output) continue;
+    flow_.remembered |= link.to->remembers_;
+    try {
+      link.to->operator_->process(record, link.input);
+    } catch (...) {
+      const std::string reason = reason_for_exception();
+      throw Fatal(fmt::format(
+          "{} failed{}: {}. Leaving a change out would make every later result wrong, so this "
+          "stops the program whatever the bad-record policy; correct it and start again",
+          link.to->describe(), record.origin ? " at " + engine::describe(*record.origin) : "",
+          reason));
+    }
   }
   flow_.running = this;
 }
@@ -116,7 +152,7 @@ void Step::inject(const RawRecord& record, const Origin& origin, std::optional<T
   std::optional<Casualty> casualty = do_or_undo(&origin, [&] {
     const Timestamp when = checked_time(record, time);
     task_.stream_time = std::max(task_.stream_time, {when});
-    deliver({pointer_to(record.key), pointer_to(record.value), when, record.headers, &origin}, {});
+    forward({pointer_to(record.key), pointer_to(record.value), when, record.headers, &origin}, {});
   });
   if (!casualty) return;
 
@@ -129,6 +165,8 @@ void Step::inject(const RawRecord& record, const Origin& origin, std::optional<T
 }
 
 void Step::forward(const AnyRecord& record, Port output) {
+  deliver_to_consistent(record, output);
+  if (links_.empty()) return;
   if (flow_.guarded) return deliver(record, output);
   forward_on_its_own(record, output);
 }
@@ -204,24 +242,39 @@ void Step::hold_frontier(std::optional<CommitNumber> unfinished) {
   flow_.frontiers_changed |= std::exchange(hold_, unfinished) != unfinished;
 }
 
-void Step::update_frontier() {
-  const Topology& topology = services().topology;
-  if (!topology.placing(node_).carries_frontier) return;
+void Step::mark_frontier(const CommitMark& mark) {
+  if (mark_own_ && mark.commit <= mark_own_->commit) return;
+  advance_frontier(mark.commit);
+  mark_own_ = std::make_shared<const CommitMark>(mark);
+}
 
+std::optional<CommitNumber> Step::cut() const {
+  const std::optional<Cut> cut = services().cuts.of_node(node_);
+  return cut ? std::optional(cut->mark.commit) : std::nullopt;
+}
+
+// Returns whether the frontier of its inputs, or the mark that goes with it, has advanced.
+bool Step::take_in_frontier() {
   std::optional<CommitNumber> upstream;
   for (const Step* parent : parents_) {
-    if (!topology.placing(parent->node_).carries_frontier) continue;
+    if (!services().topology.placing(parent->node_).carries_frontier) continue;
     upstream = std::min(upstream.value_or(parent->frontier_out_), parent->frontier_out_);
   }
-  if (upstream > frontier_in_) {
-    frontier_in_ = *upstream;
-    call([&](Operator& op) { op.on_frontier(frontier_in_); });
-  }
+  bool advanced = upstream > frontier_in_;
+  if (advanced) frontier_in_ = *upstream;
+  for (const Step* parent : parents_)
+    advanced |= raise_mark(mark_in_, parent->mark_out_, frontier_in_);
+  return advanced;
+}
 
-  const bool has_its_own = is_source() || (spec_ != nullptr && spec_->starts_timeline);
-  CommitNumber finished = has_its_own ? frontier_own_ : frontier_in_;
+void Step::update_frontier() {
+  if (!services().topology.placing(node_).carries_frontier) return;
+  if (take_in_frontier()) call([&](Operator& op) { op.on_frontier(frontier_in_); });
+
+  CommitNumber finished = has_own_frontier() ? frontier_own_ : frontier_in_;
   if (hold_) finished = std::min(finished, CommitNumber{hold_->value - 1});
   frontier_out_ = std::max(frontier_out_, finished);
+  raise_mark(mark_out_, has_own_frontier() ? mark_own_ : mark_in_, frontier_out_);
 }
 
 void Step::prefer_input(std::size_t index, bool preferred) {

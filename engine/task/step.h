@@ -62,6 +62,10 @@ class Step final : public Context {
   std::size_t node() const { return node_; }
   const Operator* op() const { return operator_.get(); }
   std::size_t buffered_bytes() const { return buffered_bytes_; }
+  /// The latest marked commit that it has finished with, or null.
+  const CommitMark* finished_mark() const {
+    return (has_own_frontier() ? mark_own_ : mark_out_).get();
+  }
 
   void forward(const AnyRecord& record, Port output) override;
   Store& store(std::string_view name) override;
@@ -77,6 +81,9 @@ class Step final : public Context {
   void cancel_timer(std::uint64_t id) override { task_.timers.cancel(index_, id); }
   void advance_frontier(CommitNumber commit) override;
   void hold_frontier(std::optional<CommitNumber> unfinished) override;
+  void mark_frontier(const CommitMark& mark) override;
+  const CommitMark* frontier_mark() const override { return mark_in_.get(); }
+  std::optional<CommitNumber> cut() const override;
   std::span<const InputPosition> inputs() const override { return task_.inputs.positions(); }
   void prefer_input(std::size_t index, bool preferred) override;
   EndSample sample_input_ends() override;
@@ -100,7 +107,12 @@ class Step final : public Context {
 
   const Services& services() const { return task_.bench.services; }
   std::string describe() const;
+  bool has_own_frontier() const {
+    return is_source() || (spec_ != nullptr && spec_->starts_timeline);
+  }
   void deliver(const AnyRecord& record, Port output);
+  void deliver_to_consistent(const AnyRecord& record, Port output);
+  bool take_in_frontier();
   std::optional<Casualty> do_or_undo(const Origin* origin, detail::FunctionRef<void()> work);
   Timestamp checked_time(const RawRecord& record, std::optional<Timestamp> time) const;
   void forward_on_its_own(const AnyRecord& record, Port output);
@@ -111,7 +123,9 @@ class Step final : public Context {
   std::size_t node_;
   const OperatorSpec* spec_;  // Null at either end of a repartition, and for a source.
   bool remembers_;
+  bool consistent_;
   std::vector<Link> links_;
+  std::vector<Link> consistent_links_;  // These are served first, and beyond any undoing.
   std::vector<const Step*> parents_;
 
   bool resume_wanted_ = false;
@@ -124,6 +138,10 @@ class Step final : public Context {
   CommitNumber frontier_own_ = kNoFrontier;
   std::optional<CommitNumber> hold_;
   CommitNumber frontier_out_ = kNoFrontier;
+  // Each is the latest that is known at or below the frontier of the same name.
+  std::shared_ptr<const CommitMark> mark_in_;
+  std::shared_ptr<const CommitMark> mark_own_;
+  std::shared_ptr<const CommitMark> mark_out_;
 
   std::unique_ptr<Operator> operator_;  // Last, so that its destructor still has a context.
 };

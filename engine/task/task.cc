@@ -35,6 +35,7 @@ Task::Task(Workbench& bench, std::size_t stage, Partition partition, Inputs inpu
   wire_steps();
   open_entrances(std::move(recovered.inputs));
   for (std::size_t index = steps_.size(); index-- > 0;) steps_[index]->start();
+  lanes_ = Lanes(bench.services, stage, partition, steps_);
 }
 
 void Task::wire_steps() {
@@ -187,6 +188,7 @@ bool Task::take_frontier(std::size_t input, const RawRecord& raw) {
     const auto sender = static_cast<std::size_t>(record->sender.value);
     frontiers.resize(std::max(frontiers.size(), sender + 1), kNoFrontier);
     frontiers[sender] = std::max(frontiers[sender], record->frontier);
+    if (record->mark) entrance.marks[record->sender] = *record->mark;
     update_entrance_frontier(*entrance.step);
   }
   return true;
@@ -223,6 +225,16 @@ void Task::update_entrance_frontier(Step& entrance) {
     if (each.step == &entrance) lowest = std::min(lowest, std::ranges::min(each.note.frontiers));
   }
   entrance.advance_frontier(lowest);
+
+  // A mark is a fact about the database, so it holds whichever sender brought it.
+  for (Entrance& each : entrances_) {
+    if (each.step != &entrance) continue;
+    std::optional<CommitMark>& best = each.note.mark;
+    for (const auto& [sender, mark] : each.marks) {
+      if (mark.commit <= lowest && (!best || mark.commit > best->commit)) best = mark;
+    }
+    if (best) entrance.mark_frontier(*best);
+  }
 }
 
 void Task::seal() {
@@ -232,6 +244,17 @@ void Task::seal() {
     step->call([](Operator& op) { op.before_commit(); });
     if (all_resumed_once_) step->update_frontier();
   }
+}
+
+void Task::report_lanes(std::vector<Lanes::Due>& due) {
+  if (lanes_.empty()) return;
+  Lanes::Activity activity{kNoFrontier, flow_.resume_wanted, parts_.inputs.lag() > 0};
+  for (const Entrance& entrance : entrances_) {
+    for (const CommitNumber frontier : entrance.note.frontiers) {
+      activity.heard = std::max(activity.heard, frontier);
+    }
+  }
+  lanes_.collect(activity, due);
 }
 
 bool Task::changed() const {

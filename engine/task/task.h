@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,6 +12,7 @@
 #include <weir/progress.h>
 
 #include "engine/actor.h"
+#include "engine/cut/lanes.h"
 #include "engine/task/input_note.h"
 #include "engine/task/parts.h"
 #include "engine/task/step.h"
@@ -49,6 +51,8 @@ class Task {
   bool touched() const { return called_ || parts_.inputs.moved(); }
   /// Lets the operators write what they hold in memory.
   void seal();
+  /// After `seal`: adds what it has to tell the cut's topic in this transaction.
+  void report_lanes(std::vector<Lanes::Due>& due);
   /// Whether it has moved an offset or written to a store.
   bool changed() const;
   /// Its offsets as they will be once the open transaction commits.
@@ -76,6 +80,7 @@ class Task {
     Step* step;
     InputNote note;
     bool carries_frontier;
+    std::map<Partition, CommitMark> marks{};  // Each sender's latest.
   };
 
   void wire_steps();
@@ -94,6 +99,7 @@ class Task {
   Flow flow_;
   std::vector<std::unique_ptr<Step>> steps_;  // Upstream first.
   std::vector<Entrance> entrances_;           // By input.
+  Lanes lanes_;
 
   bool called_ = false;
   bool all_resumed_once_ = false;

@@ -1,6 +1,7 @@
 #include "engine/worker/transactor.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 namespace weir::engine {
@@ -12,15 +13,23 @@ Transactor::Transactor(Workbench& bench, std::string transactional_id)
 
 Outcome<log::Checkpoints> Transactor::commit(std::span<Task* const> tasks, const Grant& grant) {
   // 1. Seal the batch. From here on no operator runs.
-  for (Task* task : tasks) task->seal();
+  std::vector<Lanes::Due> lanes;
+  for (Task* task : tasks) {
+    task->seal();
+    task->report_lanes(lanes);
+  }
   if (Outcome<> sent = send_output(); !sent) return sent.error();
 
   log::Checkpoints offsets;
-  if (open_ || std::ranges::any_of(tasks, &Task::changed)) {
-    // 2. Send the writes, and the offsets with the token that fences us if the tasks have moved.
+  const auto has_report = [](const Lanes::Due& lane) { return lane.report.has_value(); };
+  if (open_ || std::ranges::any_of(lanes, has_report) ||
+      std::ranges::any_of(tasks, &Task::changed)) {
+    // 2. Send the writes, each lane's part of the cut, and the offsets with the token that fences
+    // us if the tasks have moved.
     if (Outcome<> begun = begin(); !begun) return begun.error();
     const Outcome<std::vector<Logged>> logged = send_changelogs(tasks);
     if (!logged) return logged.error();
+    if (Outcome<> sent = send_cut(lanes); !sent) return sent.error();
     for (Task* task : tasks) offsets.merge(task->next_checkpoints());
     detail::check(!offsets.empty(), "a transaction commits offsets, or nothing would fence it");
     if (Outcome<> sent = producer_->send_offsets(offsets, *grant.token); !sent) return sent.error();
@@ -49,13 +58,16 @@ Outcome<> Transactor::begin() {
   if (open_) return {};
   if (Outcome<> ready = prepare(); !ready) return ready;
   open_ = true;
+  written_.assign(routes_.size(), false);
   return producer_->begin();
 }
 
 Outcome<> Transactor::send(Destination to, const RawRecord& record) {
   while (routes_.size() <= to.index) {
     routes_.push_back(producer_->route(bench_.outputs.place_of({routes_.size()})));
+    written_.push_back(false);
   }
+  written_[to.index] = true;
   return producer_->send(routes_[to.index], record);
 }
 
@@ -90,6 +102,35 @@ Outcome<std::vector<Transactor::Logged>> Transactor::send_changelogs(std::span<T
     }
   }
   return stores;
+}
+
+// Offsets go ahead of the reports, so that a reader who has a report has those that it needs.
+Outcome<> Transactor::send_cut(std::span<const Lanes::Due> lanes) {
+  std::vector<CutRecord> records;
+  for (Destination output; !lanes.empty() && output.index < written_.size(); ++output.index) {
+    if (!written_[output.index]) continue;
+    const TopicPartition& place = bench_.outputs.place_of(output);
+    std::set<std::string_view> timelines;  // Readers take the highest, so one lane will do for all.
+    for (const Lanes::Due& lane : lanes) {
+      if (std::ranges::count(lane.sinks, place.topic) == 0) continue;
+      if (!timelines.insert(lane.id->timeline).second) continue;
+      if (Outcome<> flushed = records.empty() ? producer_->flush() : Outcome<>(); !flushed) {
+        return flushed;
+      }
+      records.push_back(to_record(*lane.id, place, producer_->written_to(routes_[output.index])));
+    }
+  }
+  for (const Lanes::Due& lane : lanes) {
+    if (lane.report) records.push_back(to_record(*lane.report, *lane.counts));
+  }
+  if (records.empty()) return {};
+
+  const Services& services = bench_.services;
+  const Destination to = bench_.outputs.destination({services.settings.names().cut(), {0}});
+  for (const auto& [key, value] : records) {
+    if (Outcome<> sent = send(to, {key, value, services.clock.now()}); !sent) return sent;
+  }
+  return {};
 }
 
 void Transactor::apply_to_disk(std::span<const Logged> stores) {

@@ -46,6 +46,7 @@ class Transactor {
   log::Outcome<> begin();
   log::Outcome<> send(Destination to, const RawRecord& record);
   log::Outcome<std::vector<Logged>> send_changelogs(std::span<Task* const> tasks);
+  log::Outcome<> send_cut(std::span<const Lanes::Due> lanes);
   void apply_to_disk(std::span<const Logged> stores);
   void guard_against_stray_end();
 
@@ -53,6 +54,7 @@ class Transactor {
   std::string transactional_id_;
   std::unique_ptr<log::TransactionalProducer> producer_;
   std::vector<Route> routes_;  // By destination.
+  std::vector<bool> written_;  // By destination: whether the open transaction has.
   bool open_ = false;
 };
 

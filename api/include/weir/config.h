@@ -61,6 +61,10 @@ struct Config {
   /// How long to wait for a broker at the start. Once running, Weir waits out any outage.
   Duration connect_timeout{10'000};
 
+  /// A database that has been silent for longer may have commits that its connector has not sent,
+  /// so the silence counts as staleness. Keep it above the connector's heartbeat interval.
+  Duration heartbeat_timeout{30'000};
+
   /// These two apply when Weir creates its topics. -1 leaves replication to the broker.
   std::int32_t replication_factor = -1;
   std::int32_t max_instances = 32;

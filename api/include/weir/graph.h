@@ -71,6 +71,9 @@ struct OperatorSpec {
   bool groups_by_key = false;    ///< Its input must be.
   bool starts_timeline = false;  ///< It calls Context::advance_frontier.
   bool wants_frontier = false;   ///< It overrides on_frontier, so repartitions must carry one.
+  /// It must miss no record: its failure stops the program whatever the bad-record policy, and
+  /// another step's failure takes no record from it. The cut waits for it, if it wants a frontier.
+  bool consistent = false;
 
   /// For dead-lettering what it forwards outside `process`. Without them, that stops the program.
   ErasedEncoder encode_key = nullptr;
@@ -82,6 +85,8 @@ struct RepartitionSpec {
   std::string name{};
   Edge input{};
   std::int32_t partitions = 0;  ///< Zero: as many as the stage's other inputs, or as upstream.
+  /// As OperatorSpec::consistent, and a record with no key goes to every partition.
+  bool consistent = false;
 };
 
 struct Node {

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include <weir/codec.h>
+#include <weir/commit.h>
 #include <weir/log_level.h>
 #include <weir/record.h>
 #include <weir/result.h>
@@ -118,6 +119,14 @@ class Context {
   virtual void advance_frontier(CommitNumber commit) = 0;
   /// Keeps this operator's output frontier below the lowest commit that it has yet to finish.
   virtual void hold_frontier(std::optional<CommitNumber> unfinished) = 0;
+  /// For an operator that starts a timeline: says where in the database a commit at or below its
+  /// frontier lies. The mark travels with the frontier, and only a marked commit can be the cut.
+  virtual void mark_frontier(const CommitMark& mark) = 0;
+  /// The latest marked commit at or below the frontier of its inputs, or null. It lasts for this
+  /// call. Its source time is the database's own clock, which stands still while nothing is heard.
+  virtual const CommitMark* frontier_mark() const = 0;
+  /// The cut of the timeline that reaches this operator, as far as this instance knows it.
+  virtual std::optional<CommitNumber> cut() const = 0;
 
   /// The task's inputs, in a fixed order. When a task adopts new ones, its operators are rebuilt.
   virtual std::span<const InputPosition> inputs() const = 0;
@@ -184,6 +193,9 @@ class Operator {
 
   /// One line on what the operator is doing or waiting for. Empty when there is nothing to tell.
   virtual std::string status() const { return {}; }
+
+  /// Anything worse than the default says that it cannot vouch for its results. The cut shows it.
+  virtual TableState table_state() const { return TableState::kConsistent; }
 
   /// What it has to show among the metrics.
   virtual std::vector<Gauge> gauges() const { return {}; }

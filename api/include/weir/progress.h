@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include <weir/commit.h>
 #include <weir/result.h>
 #include <weir/types.h>
 
@@ -81,6 +82,8 @@ struct Progress {
   std::vector<InstanceInfo> instances{};
   /// The longest that any worker has gone without reporting, as when a callback never returns.
   Duration unresponsive_for{};
+  /// One for each database whose transactions are read in commit order, once it is known.
+  std::vector<Cut> cuts{};
 };
 
 }  // namespace weir

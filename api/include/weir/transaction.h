@@ -8,11 +8,12 @@
 
 #include <weir/change.h>
 #include <weir/codec.h>
+#include <weir/commit.h>
 #include <weir/types.h>
 
 namespace weir {
 
-/// The numbers of these enumerations are stored, so they never change.
+/// The numbers are stored, so they never change.
 enum class SnapshotKind : std::uint8_t {
   kNone = 0,
   kInitial = 1,      ///< The tables as they were before the first transaction. It is commit 0.
@@ -20,18 +21,8 @@ enum class SnapshotKind : std::uint8_t {
   kIncremental = 3,  ///< Some rows of a snapshot that runs beside the log.
 };
 
-/// How far the changes delivered so far can be trusted to add up to a table. Worst last.
-enum class TableState : std::uint8_t {
-  kConsistent = 0,
-  kBackfilling = 1,  ///< A snapshot of it is under way.
-  kPartial = 2,      ///< No snapshot was seen, so rows that have not changed since are unknown.
-  kDegraded = 3,     ///< A transaction that changed it was set aside or lost.
-};
-
 /// "none", "initial", "repeated" or "incremental".
 std::string_view to_string(SnapshotKind kind);
-/// "consistent", "backfilling", "partial" or "degraded".
-std::string_view to_string(TableState state);
 
 /// Consecutive changes of one transaction. A value type.
 ///

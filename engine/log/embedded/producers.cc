@@ -64,6 +64,8 @@ class EmbeddedTransactionalProducer final : public TransactionalProducer {
     });
   }
 
+  Outcome<> flush() override { return caller_.alive(); }
+
   Outcome<> send_offsets(const Checkpoints& offsets, const Token& token) override {
     detail::check(!offsets.empty(), "offsets are sent, so that the token is checked");
     return step(Call::kSendOffsets, Phase::kOpen, Phase::kOpen, [&](const Visit& broker) {

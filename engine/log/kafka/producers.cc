@@ -73,6 +73,15 @@ class KafkaTransactionalProducer final : public TransactionalProducer {
     return fail(sent.error());
   }
 
+  // A record that was lost dooms the transaction, and the calls that follow say so.
+  Outcome<> flush() override {
+    if (failure_) return *failure_;
+    const Code code = rd_kafka_flush(handle(), client().deadline().timeout());
+    if (code == kNoError) return {};
+    return fail(client().failure(Fault::kClientDead, "flush a transaction of producer " + id_, code,
+                                 rd_kafka_err2str(code)));
+  }
+
   Outcome<> send_offsets(const Checkpoints& offsets, const Token& token) override {
     detail::check(!offsets.empty(), "offsets are sent, so that the token is checked");
     PartitionList list;

@@ -9,8 +9,6 @@ namespace {
 
 constexpr std::array<std::string_view, 4> kSnapshotNames = {"none", "initial", "repeated",
                                                             "incremental"};
-constexpr std::array<std::string_view, 4> kStateNames = {"consistent", "backfilling", "partial",
-                                                         "degraded"};
 
 void chunk_heading(auto& chunk, auto& io) {
   io(chunk.id, chunk.commit.value, chunk.position, chunk.source_time, chunk.snapshot, chunk.state,
@@ -21,10 +19,6 @@ void chunk_heading(auto& chunk, auto& io) {
 
 std::string_view to_string(SnapshotKind kind) {
   return kSnapshotNames.at(static_cast<std::size_t>(kind));
-}
-
-std::string_view to_string(TableState state) {
-  return kStateNames.at(static_cast<std::size_t>(state));
 }
 
 Bytes Codec<TransactionChunk>::encode(const TransactionChunk& chunk, std::string& buffer) {
