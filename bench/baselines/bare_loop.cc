@@ -10,6 +10,7 @@ namespace weir::bench {
 namespace {
 
 using namespace log::kafka;  // NOLINT(google-build-using-namespace): only its owning pointers
+using log::kafka::Owned;
 using ClientPtr = Owned<rd_kafka_t, rd_kafka_destroy>;
 using Settings = std::map<std::string, std::string>;
 
