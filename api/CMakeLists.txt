@@ -16,6 +16,7 @@ weir_library(weir
     dsl/debezium.cc
     dsl/describe.cc
     dsl/graph.cc
+    dsl/tables.cc
     dsl/wiring.cc
   LINKS
     weir_assembly
@@ -26,6 +27,7 @@ weir_library(weir
     weir_rows
     weir_state
     weir_stores
+    weir_tables
     Boost::iostreams
     Boost::json
     CLI11::CLI11

@@ -1,12 +1,13 @@
 add_subdirectory(stores)
+add_subdirectory(tables)
 add_subdirectory(cdc)
 
 weir_library(weir_operators
   SOURCES
-    count.cc
     dedup.cc
     encode.cc
     recent_ids.cc
+    routing_sink.cc
     sink.cc
     step.cc
   LINKS weir_stores)

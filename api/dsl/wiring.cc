@@ -24,6 +24,7 @@ class Inspection {
     check_results_are_used();
     check_partition_counts();
     check_grouping();
+    check_joins();
     check_timelines();
     return std::move(mistakes_);
   }
@@ -158,6 +159,28 @@ class Inspection {
                  step->label, since->file, since->line);
         }
         if (step->changes_key) since = nodes_[node].where;
+      }
+    }
+  }
+
+  // Joining them would quietly draw every partition of the other side into the one gathering task.
+  void check_joins() {
+    std::vector<std::optional<Where>> gathered(nodes_.size());
+    for (std::size_t node = 0; node < nodes_.size(); ++node) {
+      const auto* source = std::get_if<SourceSpec>(&nodes_[node].spec);
+      if (source != nullptr && source->gathers) gathered[node] = nodes_[node].where;
+      const OperatorSpec* step = operator_at(node);
+      if (step == nullptr) continue;
+      bool some_keyed = false;
+      for (const Edge& input : step->inputs) {
+        some_keyed |= !gathered[input.node];
+        if (gathered[input.node]) gathered[node] = gathered[input.node];
+      }
+      if (step->groups_by_key && some_keyed && gathered[node]) {
+        report(nodes_[node].where,
+               "'{}' needs both sides partitioned by key, but one comes from the single task that "
+               "gathers at {}:{}; put repartition() or key_by() on that side",
+               step->label, gathered[node]->file, gathered[node]->line);
       }
     }
   }

@@ -4,4 +4,5 @@ weir_library(weir_stores
     key_timers.cc
     key_values.cc
     keys.cc
-    time_index.cc)
+    time_index.cc
+    versions.cc)

@@ -6,18 +6,14 @@
 #include <boost/crc.hpp>
 
 namespace weir::detail {
-namespace {
 
-// Above every id of the operator's own. Timers that are due together fire in the order of their
-// ids, so this must be the same in every run.
+// Timers that are due together fire in the order of their ids, so this is the same in every run.
 std::uint64_t timer_id_for(std::string_view store, char tag) {
   boost::crc_32_type crc;
   crc.process_bytes(store.data(), store.size());
   return std::uint64_t{1} << 63U | std::uint64_t{crc.checksum()} << 8U |
          static_cast<unsigned char>(tag);
 }
-
-}  // namespace
 
 Agenda::Agenda(Context& context, std::string_view store, char tag, TimeDomain clock, OnDue on_due)
     : context_(context),

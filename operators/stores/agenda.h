@@ -12,6 +12,9 @@
 
 namespace weir::detail {
 
+/// For a timer that a store sets. It is above every id of the operator's own.
+std::uint64_t timer_id_for(std::string_view store, char tag);
+
 /// A TimeIndex that wakes its operator, by a timer of its own, to deal with the items that are due.
 /// They are all dealt with before the task reads another record. It must be in a shared_ptr.
 class Agenda : public std::enable_shared_from_this<Agenda> {

@@ -9,6 +9,7 @@
 #include <weir/builder.h>
 #include <weir/debezium.h>
 #include <weir/program.h>
+#include <weir/table.h>
 #include <weir/testing/driver.h>
 
 int main() {

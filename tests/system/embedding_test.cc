@@ -5,6 +5,7 @@
 #include <thread>
 
 #include <weir/application.h>
+#include <weir/table.h>
 
 #include "tests/support/child.h"
 #include "tests/support/stack.h"

@@ -6,6 +6,7 @@
 
 #include <weir/builder.h>
 #include <weir/program.h>
+#include <weir/table.h>
 
 int main(int argc, char** argv) {
   std::string prefix;

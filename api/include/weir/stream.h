@@ -3,8 +3,10 @@
 
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <iterator>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -12,6 +14,7 @@
 #include <vector>
 
 #include <weir/codec.h>
+#include <weir/detail/families.h>
 #include <weir/detail/steps.h>
 #include <weir/graph.h>
 #include <weir/key_value_store.h>
@@ -32,6 +35,58 @@ struct KeyByOptions {
   /// Zero: as many as the topics that the stream is merged with, or else as many as upstream.
   std::int32_t partitions = 0;
 };
+
+template <class K, class V>
+struct SinkOptions {
+  /// Chooses among the topic's partitions, in place of the key's hash.
+  std::function<Partition(const Record<K, V>&, std::int32_t partitions)> partition{};
+};
+
+template <class A>
+struct AggregateOptions {
+  A initial{};
+  /// A total of which this is true is deleted, and its key starts again from `initial`.
+  std::function<bool(const A&)> erase_when{};
+};
+
+/// What the callback of map or flat_map gives in order to set the key too. Either may be null.
+template <class K, class V>
+struct KeyValue {
+  std::optional<K> key{};
+  std::optional<V> value{};
+};
+
+template <class K, class V>
+KeyValue(K, V) -> KeyValue<K, V>;
+
+namespace detail {
+
+/// How what map or flat_map gives becomes a record.
+template <class K, class Out>
+struct Mapped {
+  using Key = K;
+  using Value = Out;
+  static constexpr bool kSetsKey = false;
+
+  template <class V>
+  static Record<Key, Value> record(const Record<K, V>& from, const Out& out) {
+    return from.with(from.key, &out);
+  }
+};
+
+template <class K, class NewKey, class NewValue>
+struct Mapped<K, KeyValue<NewKey, NewValue>> {
+  using Key = NewKey;
+  using Value = NewValue;
+  static constexpr bool kSetsKey = true;
+
+  template <class V>
+  static Record<Key, Value> record(const Record<K, V>& from, const KeyValue<Key, Value>& out) {
+    return from.with(out.key ? &*out.key : nullptr, out.value ? &*out.value : nullptr);
+  }
+};
+
+}  // namespace detail
 
 struct ProcessOptions {
   std::vector<StoreSpec> stores{};  ///< Those that it creates: declared stores, or bare names.
@@ -96,25 +151,27 @@ class Stream {
     }
   }
 
-  /// Replaces each value with what `convert` returns.
+  /// Replaces each value with what `convert` returns, and the key too if that is a KeyValue.
   template <class F>
   auto map(F convert, Where at = Where::current()) const {
     using Out = detail::ResultOf<F, K, V>;
     constexpr bool kFits = !std::is_void_v<Out>;
     static_assert(kFits, "map() wants a non-mutable callable such as NewValue(const Value&)");
     if constexpr (kFits) {
-      return step<K, Out>("map", at, [convert](const Record<K, V>& record, Context& context) {
-        if (detail::is_unseen_tombstone<F>(record)) return forward(record, context);
+      using Mapped = detail::Mapped<K, Out>;
+      return mapping<Mapped>("map", at, [convert](const Record<K, V>& record, Context& context) {
+        if (!Mapped::kSetsKey && detail::is_unseen_tombstone<F>(record)) {
+          return forward(record, context);
+        }
         if (detail::drop_if_lacking<F>(record, context)) return;
-        const Out& value = detail::call(convert, record);
-        forward(record.with(record.key, &value), context);
+        forward(Mapped::record(record, detail::call(convert, record)), context);
       });
     } else {
       return *this;
     }
   }
 
-  /// Replaces each value with every element of the range that `expand` returns.
+  /// The same for every element of the range that `expand` returns.
   template <class F>
   auto flat_map(F expand, Where at = Where::current()) const {
     using Range = detail::ResultOf<F, K, V>;
@@ -123,12 +180,32 @@ class Stream {
     static_assert(kFits, "flat_map() wants a non-mutable callable such as vector<T>(const Value&)");
     if constexpr (kFits) {
       using Out = std::iter_value_t<decltype(std::begin(std::declval<Range&>()))>;
-      return step<K, Out>("flat_map", at, [expand](const Record<K, V>& record, Context& context) {
-        if (detail::drop_if_lacking<F>(record, context)) return;
-        for (const Out& value : detail::call(expand, record)) {
-          forward(record.with(record.key, &value), context);
-        }
+      using Mapped = detail::Mapped<K, Out>;
+      return mapping<Mapped>("flat_map", at,
+                             [expand](const Record<K, V>& record, Context& context) {
+                               if (detail::drop_if_lacking<F>(record, context)) return;
+                               for (const Out& out : detail::call(expand, record)) {
+                                 forward(Mapped::record(record, out), context);
+                               }
+                             });
+    } else {
+      return *this;
+    }
+  }
+
+  /// Shows each record to `look`, for a log or a metric, and passes it on. It may end a chain.
+  /// After a failure `look` sees records again, and it may see some that are never committed.
+  template <class F>
+  Stream peek(F look, Where at = Where::current()) const {
+    constexpr bool kFits = detail::Callback<F, K, V>;
+    static_assert(kFits, "peek() wants a non-mutable callable such as void(const Value&)");
+    if constexpr (kFits) {
+      OperatorSpec spec = typed("peek", [look](const Record<K, V>& record, Context& context) {
+        if (detail::can_see<F>(record)) detail::call(look, record);
+        forward(record, context);
       });
+      spec.forgetful = false;
+      return then<K, V>(std::move(spec), at);
     } else {
       return *this;
     }
@@ -152,14 +229,10 @@ class Stream {
   template <class F>
   auto key_by(std::string_view name, F select, KeyByOptions options = {},
               Where at = Where::current()) const {
-    using Key = detail::ResultOf<F, K, V>;
-    constexpr bool kFits = !std::is_void_v<Key>;
+    constexpr bool kFits = !std::is_void_v<detail::ResultOf<F, K, V>>;
     static_assert(kFits, "key_by() wants a non-mutable callable such as NewKey(const Value&)");
     if constexpr (kFits) {
-      const auto raw = with_key(select, at).encoded("key_by " + std::string(name), at);
-      const Edge moved =
-          graph_->add(RepartitionSpec{std::string(name), raw.edge(), options.partitions}, at);
-      return Stream<Bytes, Bytes>(*graph_, moved).template decoded<Key, V>(name, at);
+      return with_key(select, at).repartition(name, options, at);
     } else {
       return *this;
     }
@@ -185,11 +258,97 @@ class Stream {
     }
   }
 
-  /// Counts the records of each key, and emits every new count. Nulls are dropped and counted.
-  Stream<K, std::int64_t> count(KeyValueStore<K, std::int64_t> store,
-                                Where at = Where::current()) const {
-    static_assert(Encodable<K>, "count() stores the key, so its type needs a weir::Codec");
-    return then<K, std::int64_t>(detail::count_operator(store, detail::encoder_of<K>()), at);
+  /// Moves each record to its key's task, through an internal topic called `name`.
+  Stream repartition(std::string_view name, KeyByOptions options = {},
+                     Where at = Where::current()) const {
+    const Edge raw = encoded("repartition " + std::string(name), at).edge();
+    const Edge moved = graph_->add(RepartitionSpec{std::string(name), raw, options.partitions}, at);
+    return Stream<Bytes, Bytes>(*graph_, moved).template decoded<K, V>(name, at);
+  }
+
+  // The next four need <weir/table.h>. Their store is a KeyValueStore or a VersionedStore.
+
+  /// The last value of each key. A tombstone deletes, and a record with no key is dropped.
+  template <class Store = KeyValueStore<K, V>>
+  Table<K, V> to_table(const Store& store, Where at = Where::current()) const {
+    return Table<K, V>::keeping(*this, store, at);
+  }
+
+  /// How many records each key has had. Here and below, null keys and values are dropped.
+  template <class Store = KeyValueStore<K, std::int64_t>>
+  Table<K, std::int64_t> count(const Store& store, Where at = Where::current()) const {
+    return Table<K, std::int64_t>::counting(*this, store, at);
+  }
+
+  /// Starts from each key's first value, and calls `add(V& total, const V&)` for the rest.
+  template <class Store = KeyValueStore<K, V>, class F>
+  Table<K, V> reduce(const Store& store, F add, Where at = Where::current()) const {
+    return Table<K, V>::folding("reduce", *this, store, std::move(add), std::nullopt, at);
+  }
+
+  /// Calls `add(A& total, const V&)` or `add(A& total, const K&, const V&)` for each record, where
+  /// A is the store's value type.
+  template <class Store, class F, class A = typename Store::Value>
+  Table<K, A> aggregate(const Store& store, F add, AggregateOptions<A> options = {},
+                        Where at = Where::current()) const {
+    return Table<K, A>::folding("aggregate", *this, store, std::move(add), std::move(options), at);
+  }
+
+  /// Starts an aggregate of type A that other streams add to as well. It needs <weir/cogroup.h>.
+  template <class A, class F>
+  Cogroup<K, A> cogroup(F add, Where at = Where::current()) const {
+    return Cogroup<K, A>(*this, std::move(add), at);
+  }
+
+  /// Groups each key's records by time, for an aggregate. It needs <weir/window.h>.
+  template <class Shape>
+  auto window(const Shape& shape, Where at = Where::current()) const {
+    return detail::Windowing<Stream, Shape>::of(*this, shape, at);
+  }
+
+  /// Joins by key with a table, a global table or a stream, whose kind decides the options. Each
+  /// pair gives `combine(const V&, const Right&)`, which may also take the key first.
+  template <class Other, class F>
+  auto join(std::string_view name, const Other& other, F combine,
+            const detail::JoinOptions<Stream, Other>& options = {},
+            Where at = Where::current()) const {
+    return detail::Joiner<Stream, Other>::template join<detail::JoinKind::kInner>(
+        name, *this, other, std::move(combine), options, at);
+  }
+
+  /// Also keeps records with no partner: `combine(const V&, const Right*)` is then given null.
+  template <class Other, class F>
+  auto left_join(std::string_view name, const Other& other, F combine,
+                 const detail::JoinOptions<Stream, Other>& options = {},
+                 Where at = Where::current()) const {
+    return detail::Joiner<Stream, Other>::template join<detail::JoinKind::kLeft>(
+        name, *this, other, std::move(combine), options, at);
+  }
+
+  /// Keeps those of both streams, with `combine(const V*, const Right*)`.
+  template <class Other, class F>
+  auto outer_join(std::string_view name, const Other& other, F combine,
+                  const detail::JoinOptions<Stream, Other>& options = {},
+                  Where at = Where::current()) const {
+    return detail::Joiner<Stream, Other>::template join<detail::JoinKind::kOuter>(
+        name, *this, other, std::move(combine), options, at);
+  }
+
+  /// Joins with the row of a global table whose key `key_of` gives. It may give a std::optional.
+  template <class Other, class KeyOf, class F>
+  auto join_by(std::string_view name, const Other& other, KeyOf key_of, F combine,
+               const detail::JoinByOptions<Stream, Other>& options = {},
+               Where at = Where::current()) const {
+    return detail::JoinerBy<Stream, Other>::template join<detail::JoinKind::kInner>(
+        name, *this, other, std::move(key_of), std::move(combine), options, at);
+  }
+
+  template <class Other, class KeyOf, class F>
+  auto left_join_by(std::string_view name, const Other& other, KeyOf key_of, F combine,
+                    const detail::JoinByOptions<Stream, Other>& options = {},
+                    Where at = Where::current()) const {
+    return detail::JoinerBy<Stream, Other>::template join<detail::JoinKind::kLeft>(
+        name, *this, other, std::move(key_of), std::move(combine), options, at);
   }
 
   /// Runs a P, derived from Processor<K, V, ...>, in each task. It is built as `P(context)`, or by
@@ -216,10 +375,27 @@ class Stream {
         at);
   }
 
-  /// Writes each record to a topic, in the partition that a Java producer would choose.
-  void to(Topic<K, V> topic, Where at = Where::current()) const {
+  /// Writes each record to a topic, by default in the partition that a Java producer would choose.
+  void to(Topic<K, V> topic, const SinkOptions<K, V>& options = {},
+          Where at = Where::current()) const {
     const std::string name(topic.name);
+    if (options.partition) return send(name, {}, options, at);
     encoded("to " + name, at).template then<Bytes, Bytes>(detail::sink_operator(name), at);
+  }
+
+  /// Writes each record to the topic whose name `choose` returns. The topic must exist.
+  template <class F>
+  void route(F choose, const SinkOptions<K, V>& options = {}, Where at = Where::current()) const {
+    constexpr bool kFits = std::is_constructible_v<std::string, detail::ResultOf<F, K, V>>;
+    static_assert(kFits, "route() wants a non-mutable callable such as std::string(const Value&)");
+    if constexpr (kFits) {
+      const auto topic = [choose](const AnyRecord& record) {
+        return std::string(detail::call(choose, assume_types<K, V>(record)));
+      };
+      step<K, V>("route", at, [](const Record<K, V>& record, Context& context) {
+        if (!detail::drop_if_lacking<F>(record, context)) forward(record, context);
+      }).send({}, {.topic = topic}, options, at);
+    }
   }
 
   /// For operators of your own: adds one that reads this stream and forwards Record<KOut, VOut>.
@@ -229,10 +405,33 @@ class Stream {
     return {*graph_, graph_->add(std::move(spec), at)};
   }
 
+  /// For operators of your own that store records. `label` is what messages call the step.
+  Stream<Bytes, Bytes> encoded(const std::string& label, Where at) const {
+    if constexpr (std::same_as<Stream, Stream<Bytes, Bytes>>) {
+      return *this;
+    } else {
+      return then<Bytes, Bytes>(detail::encode_operator(label, encoders()), at);
+    }
+  }
+
+  /// The reverse, on a Stream<Bytes, Bytes>.
+  template <class KOut, class VOut>
+  Stream<KOut, VOut> decoded(std::string_view source, Where at) const {
+    static_assert(
+        Encodable<KOut> && Encodable<VOut>,
+        "these records come from a topic, so their key and value types need a weir::Codec");
+    if constexpr (std::same_as<Stream, Stream<KOut, VOut>>) {
+      return *this;
+    } else {
+      return then<KOut, VOut>(
+          detail::step_operator("decode " + std::string(source), detail::decode_step<KOut, VOut>),
+          at);
+    }
+  }
+
  private:
   template <class, class>
   friend class Stream;
-  friend class Builder;
 
   template <class KOut, class VOut>
   static void forward(const Record<KOut, VOut>& record, Context& context, Port output = {}) {
@@ -251,29 +450,29 @@ class Stream {
     return then<KOut, VOut>(typed(label, std::move(body)), at);
   }
 
-  Stream<Bytes, Bytes> encoded(const std::string& label, Where at) const {
-    static_assert(Encodable<K> && Encodable<V>,
-                  "these records go to a topic, so their key and value types need a weir::Codec");
-    if constexpr (std::same_as<Stream, Stream<Bytes, Bytes>>) {
-      return *this;
-    } else {
-      return then<Bytes, Bytes>(
-          detail::encode_operator(label, {detail::encoder_of<K>(), detail::encoder_of<V>()}), at);
-    }
+  template <class Mapped, class Body>
+  auto mapping(const char* label, Where at, Body body) const {
+    OperatorSpec spec = typed(label, std::move(body));
+    spec.changes_key = Mapped::kSetsKey;
+    return then<typename Mapped::Key, typename Mapped::Value>(std::move(spec), at);
   }
 
-  template <class KOut, class VOut>
-  Stream<KOut, VOut> decoded(std::string_view source, Where at) const {
-    static_assert(
-        Encodable<KOut> && Encodable<VOut>,
-        "these records come from a topic, so their key and value types need a weir::Codec");
-    if constexpr (std::same_as<Stream, Stream<KOut, VOut>>) {
-      return *this;
-    } else {
-      return then<KOut, VOut>(
-          detail::step_operator("decode " + std::string(source), detail::decode_step<KOut, VOut>),
-          at);
+  void send(const std::string& topic, detail::Routing routing, const SinkOptions<K, V>& options,
+            Where at) const {
+    if (options.partition) {
+      routing.partition = [choose = options.partition](const AnyRecord& record,
+                                                       std::int32_t count) {
+        return choose(assume_types<K, V>(record), count);
+      };
     }
+    then<K, V>(detail::routing_sink_operator(topic, std::move(routing), encoders()), at);
+  }
+
+  static detail::Encoders encoders() {
+    static_assert(
+        Encodable<K> && Encodable<V>,
+        "these records are sent or stored, so their key and value types need a weir::Codec");
+    return {detail::encoder_of<K>(), detail::encoder_of<V>()};
   }
 
   Graph* graph_;

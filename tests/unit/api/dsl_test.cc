@@ -4,6 +4,8 @@
 
 #include <google/protobuf/duration.pb.h>
 
+#include <weir/table.h>
+
 #include "tests/unit/api/helpers.h"
 
 namespace weir::test {

@@ -3,6 +3,8 @@
 #include <memory>
 #include <stdexcept>
 
+#include <weir/table.h>
+
 #include "tests/unit/api/helpers.h"
 
 namespace weir::test {

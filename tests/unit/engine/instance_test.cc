@@ -4,6 +4,8 @@
 
 #include <thread>
 
+#include <weir/table.h>
+
 #include "api/app/tail.h"
 #include "engine/executor/stepper.h"
 #include "engine/executor/threads.h"

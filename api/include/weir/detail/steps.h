@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
@@ -27,9 +28,17 @@ struct Encoders {
 OperatorSpec step_operator(std::string label, Step step);
 OperatorSpec encode_operator(std::string label, Encoders encoders);
 OperatorSpec sink_operator(const std::string& topic);
-OperatorSpec count_operator(const StoreSpec& store, ErasedEncoder key);
 
 std::vector<std::string> names_of(const std::vector<StoreSpec>& stores);
+
+/// Where a sink sends each record. Either may be empty.
+struct Routing {
+  std::function<std::string(const AnyRecord&)> topic{};
+  std::function<Partition(const AnyRecord&, std::int32_t partitions)> partition{};
+};
+
+/// `topic` is where records go unless `routing` says.
+OperatorSpec routing_sink_operator(const std::string& topic, Routing routing, Encoders encoders);
 
 /// Null for a type with no codec.
 template <class T>
@@ -59,6 +68,17 @@ void decode_step(const AnyRecord& erased, Context& context) {
   const std::optional<K> key = decode_part<K>(raw.key, "key");
   const std::optional<V> value = decode_part<V>(raw.value, "value");
   context.forward(erase_types(raw.with(key ? &*key : nullptr, value ? &*value : nullptr)), Port{});
+}
+
+/// Turns a callable on a Record<K, V> into one on a RawRecord.
+template <class K, class V, class F>
+auto on_decoded(const F& callback) {
+  return [callback](const RawRecord& raw) {
+    const std::optional<K> key = decode_part<K>(pointer_to(raw.key), "key");
+    const std::optional<V> value = decode_part<V>(pointer_to(raw.value), "value");
+    return callback(
+        Record<K, V>{key ? &*key : nullptr, value ? &*value : nullptr, raw.time, raw.headers});
+  };
 }
 
 template <class F, class K, class V>
@@ -93,6 +113,11 @@ using ResultOf =
 template <class F, class K, class V>
 bool is_unseen_tombstone(const Record<K, V>& record) {
   return !TakesRecord<F, K, V> && record.value == nullptr;
+}
+
+template <class F, class K, class V>
+bool can_see(const Record<K, V>& record) {
+  return !is_unseen_tombstone<F>(record) && (record.key != nullptr || !TakesKeyAndValue<F, K, V>);
 }
 
 /// Drops, and counts, a record that lacks something the callback takes.
