@@ -28,6 +28,7 @@ weir_library(weir
     weir_state
     weir_stores
     weir_tables
+    weir_windows
     Boost::iostreams
     Boost::json
     CLI11::CLI11

@@ -1,5 +1,6 @@
 add_subdirectory(stores)
 add_subdirectory(tables)
+add_subdirectory(windows)
 add_subdirectory(cdc)
 
 weir_library(weir_operators

@@ -35,9 +35,9 @@ std::optional<Timestamp> TimeIndex::take_some(Timestamp until,
   }
 }
 
-std::optional<Timestamp> TimeIndex::first() {
+std::optional<Timestamp> TimeIndex::outermost(bool descending) {
   std::optional<Timestamp> time;
-  store_->scan(tagged(tag_, {}), [&](Bytes key, Bytes /*value*/) {
+  store_->scan(tagged(tag_, {.descending = descending}), [&](Bytes key, Bytes /*value*/) {
     key.remove_prefix(1);
     time = take_time(key);
     return false;

@@ -22,9 +22,11 @@ class TimeIndex {
   std::optional<Timestamp> take_some(Timestamp until,
                                      FunctionRef<void(Timestamp, Bytes item)> take);
 
-  std::optional<Timestamp> first();
+  std::optional<Timestamp> first() { return outermost(false); }
+  std::optional<Timestamp> last() { return outermost(true); }
 
  private:
+  std::optional<Timestamp> outermost(bool descending);
   Bytes key_for(Timestamp time, Bytes item);
 
   Store* store_;

@@ -1,0 +1,15 @@
+weir_library(weir_windows
+  SOURCES
+    aggregate.cc
+    hopping.cc
+    idle_watch.cc
+    join_rows.cc
+    packing.cc
+    session.cc
+    sliding.cc
+    stream_join.cc
+    suppress.cc
+    unmatched.cc
+    window_entries.cc
+    window_store.cc
+  LINKS weir_stores weir_tables fmt::fmt)
