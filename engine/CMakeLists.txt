@@ -15,7 +15,11 @@ weir_library(weir_engine
     deploy/catalog.cc
     deploy/layout.cc
     deploy/manifest.cc
+    deploy/own_topics.cc
     deploy/provision.cc
+    deploy/reading.cc
+    deploy/stored_type.cc
+    deploy/upgrade.cc
     dispatcher.cc
     executor/stepper.cc
     executor/threads.cc

@@ -1,12 +1,13 @@
 #include "engine/deploy/manifest.h"
 
+#include <optional>
 #include <utility>
 
 #include <absl/strings/numbers.h>
 #include <boost/crc.hpp>
 #include <fmt/core.h>
 
-#include "engine/actor.h"
+#include "engine/deploy/reading.h"
 #include "engine/formats.pb.h"
 
 namespace weir::engine {
@@ -19,8 +20,42 @@ using log::Outcome;
 // Of the manifest, of changelog records and of repartition records.
 constexpr std::uint32_t kVersion = 1;
 constexpr Bytes kManifestKey = "manifest";
+constexpr Bytes kResettingKey = "resetting";
 constexpr Bytes kStartedPrefix = "started/";
 constexpr Duration kPatience{10'000};
+
+using Entries = std::vector<std::pair<std::string, std::optional<std::string>>>;
+
+void encode(const StoredType& type, format::Manifest::Type& stored) {
+  stored.set_name(type.name);
+  for (const auto& [place, field_type] : type.fields) {
+    auto& field = *stored.add_fields();
+    field.set_place(place);
+    field.set_type(field_type);
+  }
+}
+
+void encode(const std::string& name, const Manifest::Store& store,
+            format::Manifest::Store& stored) {
+  stored.set_name(name);
+  stored.set_partitions(store.partitions);
+  stored.set_incarnation(store.incarnation);
+  stored.set_kind(store.kind);
+  encode(store.key, *stored.mutable_key());
+  encode(store.value, *stored.mutable_value());
+  stored.set_shape(store.shape);
+}
+
+StoredType decode(const format::Manifest::Type& stored) {
+  StoredType type{stored.name()};
+  for (const auto& field : stored.fields()) type.fields[field.place()] = field.type();
+  return type;
+}
+
+Manifest::Store decode(const format::Manifest::Store& stored) {
+  return {stored.partitions(),  stored.incarnation(),   stored.kind(),
+          decode(stored.key()), decode(stored.value()), stored.shape()};
+}
 
 std::string encode(const Manifest& manifest) {
   format::Manifest stored;
@@ -34,12 +69,8 @@ std::string encode(const Manifest& manifest) {
     entry.mutable_topics()->Add(stage.topics.begin(), stage.topics.end());
     entry.mutable_stores()->Add(stage.stores.begin(), stage.stores.end());
   }
-  for (const auto& [name, store] : manifest.stores) {
-    auto& entry = *stored.add_stores();
-    entry.set_name(name);
-    entry.set_partitions(store.partitions);
-    entry.set_incarnation(store.incarnation);
-  }
+  for (const auto& [name, store] : manifest.stores) encode(name, store, *stored.add_stores());
+  for (const auto& [name, store] : manifest.retired) encode(name, store, *stored.add_retired());
   for (const auto& [name, partitions] : manifest.repartitions) {
     auto& entry = *stored.add_repartitions();
     entry.set_name(name);
@@ -73,9 +104,8 @@ Outcome<Manifest> decode(Bytes bytes, const Names& names) {
                                {stage.topics().begin(), stage.topics().end()},
                                {stage.stores().begin(), stage.stores().end()}});
   }
-  for (const auto& store : stored.stores()) {
-    manifest.stores[store.name()] = {store.partitions(), store.incarnation()};
-  }
+  for (const auto& store : stored.stores()) manifest.stores[store.name()] = decode(store);
+  for (const auto& store : stored.retired()) manifest.retired[store.name()] = decode(store);
   for (const auto& repartition : stored.repartitions()) {
     manifest.repartitions[repartition.name()] = repartition.partitions();
   }
@@ -100,6 +130,8 @@ Outcome<> absorb(const RawRecord& record, const Names& names, Deployed& deployed
     Outcome<Manifest> manifest = record.value ? decode(*record.value, names) : Manifest{};
     if (!manifest) return manifest.error();
     deployed.manifest = *std::move(manifest);
+  } else if (record.key == kResettingKey) {
+    deployed.resetting = record.value.has_value();
   } else if (const auto input = parse_started_key(record.key.value_or(""))) {
     if (record.value) {
       deployed.started.insert(*input);
@@ -110,13 +142,7 @@ Outcome<> absorb(const RawRecord& record, const Names& names, Deployed& deployed
   return {};
 }
 
-Failure no_answer(const Names& names) {
-  return {Fault::kRetriable,
-          fmt::format("the broker of topic {} did not answer", names.manifest())};
-}
-
-Outcome<> write(log::Log& log, const Names& names,
-                const std::map<std::string, std::string>& records) {
+Outcome<> write(log::Log& log, const Names& names, const Entries& records) {
   const std::unique_ptr<log::Producer> producer = log.producer();
   for (const auto& [key, value] : records) {
     Outcome<> sent = producer->send({names.manifest(), {}}, {.key = key, .value = value});
@@ -124,14 +150,18 @@ Outcome<> write(log::Log& log, const Names& names,
   }
   const Outcome<bool> flushed = producer->flush(kPatience);
   if (!flushed) return flushed.error();
-  if (!*flushed) return no_answer(names);
-  return {};
+  if (*flushed) return {};
+  return Failure{Fault::kRetriable,
+                 fmt::format("the broker of topic {} did not answer", names.manifest())};
 }
 
 }  // namespace
 
 std::uint64_t Manifest::fingerprint() const {
-  const std::string bytes = encode(*this);
+  Manifest lasting{stages, stores, repartitions};
+  for (Stage& stage : lasting.stages) stage.topics.clear();  // A source may adopt more.
+  for (auto& [name, store] : lasting.stores) store.incarnation = 0;
+  const std::string bytes = encode(lasting);
   boost::crc_32_type crc;
   crc.process_bytes(bytes.data(), bytes.size());
   return crc.checksum();
@@ -141,29 +171,11 @@ Outcome<Deployed> read_deployed(log::Log& log, log::Admin& admin, const Names& n
   const TopicPartition topic{names.manifest(), {}};
   const auto extent = admin.watermarks({&topic, 1});
   if (!extent) return extent.error();
-  const auto [start, end] = extent->front();
   Deployed deployed;
-  if (start == end) return deployed;
-
-  Bell bell;
-  const auto consumer = log.consumer(log::ReadPattern::kControl, bell.ringer());
-  const auto opened = consumer->open(topic, start);
-  if (!opened) return opened.error();
-  log::Feed& feed = **opened;
-
-  const SystemClock clock;
-  const Instant deadline = clock.instant() + kPatience;
-  while (feed.position() < end) {
-    if (const log::Message* message = feed.peek()) {
-      if (Outcome<> read = absorb(message->record, names, deployed); !read) return read.error();
-      feed.pop();
-    } else if (feed.position() < end) {
-      if (feed.failure() != nullptr) return *feed.failure();
-      if (Outcome<> served = consumer->serve(); !served) return served.error();
-      if (clock.instant() > deadline) return no_answer(names);
-      bell.sleep(Duration{10});
-    }
-  }
+  const Outcome<> read = read_stretch(
+      log, topic, extent->front(),
+      [&](const log::Message& message) { return absorb(message.record, names, deployed); });
+  if (!read) return read.error();
   return deployed;
 }
 
@@ -172,9 +184,27 @@ Outcome<> write_manifest(log::Log& log, const Names& names, const Manifest& mani
 }
 
 Outcome<> write_started(log::Log& log, const Names& names, const std::set<TopicPartition>& inputs) {
-  std::map<std::string, std::string> records;
-  for (const TopicPartition& input : inputs) records[started_key(input)] = "1";
+  Entries records;
+  records.reserve(inputs.size());
+  for (const TopicPartition& input : inputs) records.emplace_back(started_key(input), "1");
   return write(log, names, records);
+}
+
+Outcome<> write_reset_begun(log::Log& log, const Names& names) {
+  return write(log, names, {{std::string(kResettingKey), "1"}});
+}
+
+Outcome<> write_reset_ended(log::Log& log, const Names& names, const Deployed& deployed,
+                            bool cleared) {
+  Entries tombstones;
+  if (cleared) {
+    tombstones.emplace_back(kManifestKey, std::nullopt);
+    for (const TopicPartition& input : deployed.started) {
+      tombstones.emplace_back(started_key(input), std::nullopt);
+    }
+  }
+  tombstones.emplace_back(kResettingKey, std::nullopt);
+  return write(log, names, tombstones);
 }
 
 }  // namespace weir::engine

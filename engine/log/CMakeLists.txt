@@ -19,6 +19,7 @@ weir_library(weir_log
     kafka/feed.cc
     kafka/log.cc
     kafka/member.cc
+    kafka/oauth.cc
     kafka/producers.cc
     kafka/reporter.cc
     kafka/sender.cc

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <string>
 
+#include <weir/config.h>
 #include <weir/log_level.h>
 #include <weir/result.h>
 #include <weir/types.h>
@@ -29,6 +31,7 @@ struct KafkaOptions {
   /// For the topics that Weir creates. -1 leaves it to the broker.
   int replication_factor = -1;
   LogSink log{};
+  std::function<Result<OAuthToken>()> oauth{};
 };
 
 /// The log port on librdkafka. This checks the settings, and does not yet connect.

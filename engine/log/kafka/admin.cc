@@ -1,4 +1,5 @@
 // When admin requests are made again, and on which handle.
+#include <algorithm>
 #include <thread>
 
 #include "engine/log/failures.h"
@@ -9,7 +10,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-class KafkaAdmin final : public Admin {
+class KafkaAdmin final : public Maintenance {
  public:
   explicit KafkaAdmin(const Cluster& cluster) : cluster_(cluster) {}
 
@@ -64,6 +65,42 @@ class KafkaAdmin final : public Admin {
     }
   }
 
+  Outcome<ClusterFacts> facts() override {
+    return persist(deadline(), [](AdminSession& session) { return session.facts(); });
+  }
+
+  Outcome<Properties> broker_settings() override {
+    return persist(deadline(), [](AdminSession& session) { return session.broker_settings(); });
+  }
+
+  Outcome<std::size_t> members() override {
+    return persist(deadline(), [](AdminSession& session) { return session.members(); });
+  }
+
+  Outcome<std::map<TopicPartition, NextOffset>> offsets_at(std::span<const TopicPartition> of,
+                                                           Timestamp time) override {
+    if (of.empty()) return std::map<TopicPartition, NextOffset>{};
+    const std::int64_t ms = std::max(time, Timestamp{}).time_since_epoch().count();
+    return persist(deadline(), [&](AdminSession& session) { return session.list_offsets(of, ms); });
+  }
+
+  Outcome<> set_offsets(const Checkpoints& offsets) override {
+    if (offsets.empty()) return {};
+    return persist(deadline(), [&](AdminSession& session) { return session.set_offsets(offsets); });
+  }
+
+  Outcome<> delete_topic(const std::string& topic) override {
+    const Deadline until = deadline();
+    auto gone = persist(until, [&](AdminSession& session) { return session.delete_topic(topic); });
+    if (!gone) return gone;
+    for (; !until.passed(); std::this_thread::sleep_for(kPropagationPause)) {
+      const auto listed = topics();
+      if (!listed) return listed.error();
+      if (std::ranges::count(*listed, topic, &TopicInfo::name) == 0) return {};
+    }
+    return Failure{Fault::kRetriable, "topic " + topic + " was deleted, but is still listed"};
+  }
+
  private:
   static constexpr Duration kPropagationPause = 10ms;
   static constexpr Duration kMarkerTime = 100ms;
@@ -95,7 +132,7 @@ class KafkaAdmin final : public Admin {
 
 }  // namespace
 
-std::unique_ptr<Admin> make_admin(const Cluster& cluster) {
+std::unique_ptr<Maintenance> make_admin(const Cluster& cluster) {
   return std::make_unique<KafkaAdmin>(cluster);
 }
 

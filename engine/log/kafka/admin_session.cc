@@ -1,5 +1,6 @@
 #include "engine/log/kafka/admin_session.h"
 
+#include <algorithm>
 #include <set>
 
 #include "engine/log/failures.h"
@@ -111,10 +112,21 @@ Outcome<Properties> AdminSession::settings(const std::string& topic) {
   const auto known = knows({topic, {0}});
   if (!known) return known.error();
   if (!*known) return no_such_topic(topic);
+  return settings_of(RD_KAFKA_RESOURCE_TOPIC, topic, "read the settings of topic " + topic);
+}
 
-  const std::string doing = "read the settings of topic " + topic;
+Outcome<Properties> AdminSession::broker_settings() {
+  const auto metadata = client_.metadata(nullptr, deadline_);
+  if (!metadata) return metadata.error();
+  if ((*metadata)->broker_cnt == 0) return Failure{Fault::kRetriable, "no broker is listed"};
+  const std::string id = std::to_string((*metadata)->brokers->id);
+  return settings_of(RD_KAFKA_RESOURCE_BROKER, id, "read the settings of broker " + id);
+}
+
+Outcome<Properties> AdminSession::settings_of(rd_kafka_ResourceType_t type, const std::string& name,
+                                              const std::string& doing) {
   const Owned<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy> wanted{
-      rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic.c_str())};
+      rd_kafka_ConfigResource_new(type, name.c_str())};
   const auto result = request(doing, [&](auto* options, auto* queue) {
     auto* one = wanted.get();
     rd_kafka_DescribeConfigs(client_.get(), &one, 1, options, queue);
@@ -134,7 +146,7 @@ Outcome<Properties> AdminSession::settings(const std::string& topic) {
   return settings;
 }
 
-/// One request to each leader, all at once. `which` is the logical offset for the start or the end.
+/// One request to each leader, all at once.
 Outcome<std::map<TopicPartition, NextOffset>> AdminSession::list_offsets(
     std::span<const TopicPartition> of, std::int64_t which) {
   PartitionList list;
@@ -143,6 +155,8 @@ Outcome<std::map<TopicPartition, NextOffset>> AdminSession::list_offsets(
   if (code != kNoError) return client_.failure(Fault::kRetriable, "read watermarks", code);
   std::map<TopicPartition, NextOffset> offsets;
   for (const auto& element : list.elements()) {
+    const bool none_so_late = which >= 0 && element.offset == RD_KAFKA_OFFSET_END;
+    if (element.err == kNoError && none_so_late) continue;
     if (element.err != kNoError || element.offset < 0) {
       return client_.failure(
           Fault::kRetriable, "read the watermarks of " + name_of(place_of(element)),
@@ -227,6 +241,85 @@ Outcome<AdminSession::Committed> AdminSession::committed(std::span<const TopicPa
     }
   }
   return found;
+}
+
+Outcome<ClusterFacts> AdminSession::facts() {
+  const auto metadata = client_.metadata(nullptr, deadline_);
+  if (!metadata) return metadata.error();
+  ClusterFacts facts{rd_kafka_version_str(), rd_kafka_version() >= version(2, 6, 1),
+                     (*metadata)->broker_cnt};
+  for (const auto& topic :
+       std::span{(*metadata)->topics, static_cast<std::size_t>((*metadata)->topic_cnt)}) {
+    const std::span partitions{topic.partitions, static_cast<std::size_t>(topic.partition_cnt)};
+    if (partitions.empty()) continue;
+    facts.replicas[topic.topic] =
+        std::ranges::min(partitions, {}, &rd_kafka_metadata_partition::replica_cnt).replica_cnt;
+  }
+  return facts;
+}
+
+Outcome<std::size_t> AdminSession::members() {
+  const char* group = client_.options().group.c_str();
+  const std::string doing = "describe group " + client_.options().group;
+  const auto result = request(doing, [&](auto* options, auto* queue) {
+    rd_kafka_DescribeConsumerGroups(client_.get(), &group, 1, options, queue);
+  });
+  if (!result) return result.error();
+  std::size_t count = 0;
+  for (const auto* one : span_from(rd_kafka_DescribeConsumerGroups_result_groups, result->get())) {
+    const rd_kafka_error_t* error = rd_kafka_ConsumerGroupDescription_error(one);
+    if (error == nullptr) {
+      count += rd_kafka_ConsumerGroupDescription_member_count(one);
+    } else if (rd_kafka_error_code(error) != RD_KAFKA_RESP_ERR_GROUP_ID_NOT_FOUND) {
+      return client_.failure(Fault::kRetriable, doing, rd_kafka_error_code(error));
+    }
+  }
+  return count;
+}
+
+Outcome<> AdminSession::set_offsets(const Checkpoints& offsets) {
+  const std::string& group = client_.options().group;
+  const std::string doing = "set the offsets of group " + group;
+  PartitionList list;
+  for (const auto& [place, checkpoint] : offsets) list.add(place, checkpoint);
+  const Owned<rd_kafka_AlterConsumerGroupOffsets_t, rd_kafka_AlterConsumerGroupOffsets_destroy>
+      wanted{rd_kafka_AlterConsumerGroupOffsets_new(group.c_str(), list.get())};
+  const auto result = request(doing, [&](auto* options, auto* queue) {
+    auto* one = wanted.get();
+    rd_kafka_AlterConsumerGroupOffsets(client_.get(), &one, 1, options, queue);
+  });
+  if (!result) return result.error();
+
+  for (const auto* one :
+       span_from(rd_kafka_AlterConsumerGroupOffsets_result_groups, result->get())) {
+    if (const rd_kafka_error_t* error = rd_kafka_group_result_error(one)) {
+      return client_.failure(Fault::kRetriable, doing, rd_kafka_error_code(error));
+    }
+    for (const auto& element : elements_of(*rd_kafka_group_result_partitions(one))) {
+      if (element.err == kNoError) continue;
+      return client_.failure(Fault::kRetriable, doing + " on " + name_of(place_of(element)),
+                             element.err);
+    }
+  }
+  return {};
+}
+
+Outcome<> AdminSession::delete_topic(const std::string& topic) {
+  const std::string doing = "delete topic " + topic;
+  const Owned<rd_kafka_DeleteTopic_t, rd_kafka_DeleteTopic_destroy> unwanted{
+      rd_kafka_DeleteTopic_new(topic.c_str())};
+  const auto result = request(doing, [&](auto* options, auto* queue) {
+    auto* one = unwanted.get();
+    rd_kafka_DeleteTopics(client_.get(), &one, 1, options, queue);
+  });
+  if (!result) return result.error();
+  for (const auto* deleted : span_from(rd_kafka_DeleteTopics_result_topics, result->get())) {
+    const Code code = rd_kafka_topic_result_error(deleted);
+    if (code == kNoError || code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) continue;
+    return client_.failure(Fault::kRetriable, doing, code,
+                           text_or_empty(rd_kafka_topic_result_error_string(deleted)));
+  }
+  return {};
 }
 
 }  // namespace weir::log::kafka

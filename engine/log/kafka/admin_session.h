@@ -33,12 +33,21 @@ class AdminSession {
   Outcome<> delete_before(const std::map<TopicPartition, NextOffset>& starts);
   Outcome<Committed> committed(std::span<const TopicPartition> of);
 
+  Outcome<ClusterFacts> facts();
+  Outcome<Properties> broker_settings();
+  Outcome<std::size_t> members();
+  /// `which` is a time, or the logical offset for the start or the end.
+  Outcome<std::map<TopicPartition, NextOffset>> list_offsets(std::span<const TopicPartition> of,
+                                                             std::int64_t which);
+  Outcome<> set_offsets(const Checkpoints& offsets);
+  Outcome<> delete_topic(const std::string& topic);
+
  private:
   template <class Send>
   Outcome<EventPtr> request(std::string_view doing, Send send);
   Outcome<> require(const TopicPartition& place);
-  Outcome<std::map<TopicPartition, NextOffset>> list_offsets(std::span<const TopicPartition> of,
-                                                             std::int64_t which);
+  Outcome<Properties> settings_of(rd_kafka_ResourceType_t type, const std::string& name,
+                                  const std::string& doing);
 
   Client client_;
   Deadline deadline_{Duration::zero()};

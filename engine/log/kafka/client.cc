@@ -3,14 +3,18 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cstdio>
+#include <cstdlib>
 #include <mutex>
 #include <semaphore>
+#include <sstream>
 #include <thread>
 #include <utility>
 
 #include <fmt/core.h>
 
 #include "engine/log/kafka/errors.h"
+#include "engine/spelling.h"
 
 namespace weir::log::kafka {
 namespace {
@@ -37,6 +41,23 @@ LogLevel level_of(int syslog_level, std::string_view facility) {
 
 PropertyList::value_type no_brokers() { return {"bootstrap.servers", ""}; }
 
+/// librdkafka lists its properties only by printing them, as the first column of a table.
+std::vector<std::string> known_properties() {
+  char* text = nullptr;
+  std::size_t size = 0;
+  std::FILE* stream = open_memstream(&text, &size);
+  if (stream == nullptr) return {};
+  rd_kafka_conf_properties_show(stream);
+  (void)std::fclose(stream);
+  const Owned<char, std::free> table{text};
+
+  std::vector<std::string> names;
+  std::istringstream lines(table.get());
+  for (std::string line; std::getline(lines, line);)
+    names.push_back(line.substr(0, line.find(' ')));
+  return names;
+}
+
 bool is_silence(Code code) {
   return code == RD_KAFKA_RESP_ERR__TRANSPORT || code == RD_KAFKA_RESP_ERR__TIMED_OUT ||
          code == RD_KAFKA_RESP_ERR__TIMED_OUT_QUEUE || code == RD_KAFKA_RESP_ERR__MSG_TIMED_OUT ||
@@ -53,12 +74,15 @@ class Client::Watch {
     std::chrono::steady_clock::time_point since;
   };
 
-  explicit Watch(std::shared_ptr<Reporter> reporter) : reporter_(std::move(reporter)) {}
+  explicit Watch(const Cluster& cluster) : reporter_(cluster.reporter), tokens_(cluster.tokens) {}
 
   void attach_to(rd_kafka_conf_t* conf) {
     rd_kafka_conf_set_opaque(conf, this);
     rd_kafka_conf_set_log_cb(conf, on_log);
     rd_kafka_conf_set_error_cb(conf, on_error);
+    if (!tokens_) return;
+    rd_kafka_conf_set_oauthbearer_token_refresh_cb(conf, on_token_wanted);
+    rd_kafka_conf_enable_sasl_queue(conf, 1);
   }
 
   void intercept_requests(rd_kafka_conf_t* conf) {
@@ -92,6 +116,14 @@ class Client::Watch {
   /// These repeat what has been logged, or what a call will return.
   static void on_error(rd_kafka_t* /*handle*/, int /*code*/, const char* /*why*/, void* /*self*/) {}
 
+  static void on_token_wanted(rd_kafka_t* handle, const char* /*config*/, void* opaque) {
+    auto& self = *static_cast<Watch*>(opaque);
+    const Status supplied = self.tokens_->supply(handle);
+    if (supplied) return;
+    self.note_trouble(supplied.error().message);
+    self.reporter_->report(LogLevel::kWarning, "OAUTH", supplied.error().message);
+  }
+
   static Code on_new(rd_kafka_t* handle, const rd_kafka_conf_t* /*conf*/, void* self,
                      char* /*error*/, std::size_t /*size*/) {
     rd_kafka_interceptor_add_on_request_sent(handle, "weir", on_request, self);
@@ -122,6 +154,7 @@ class Client::Watch {
   }
 
   std::shared_ptr<Reporter> reporter_;
+  std::shared_ptr<TokenSource> tokens_;
   std::atomic<std::size_t> ends_sent_ = 0;
   std::atomic<bool> troubled_ = false;
   std::mutex mutex_;
@@ -130,7 +163,7 @@ class Client::Watch {
 
 Client::Client(const Cluster& cluster, Role role, const PropertyList& extra,
                const Customise& customise)
-    : cluster_(cluster), watch_(std::make_shared<Watch>(cluster.reporter)) {
+    : cluster_(cluster), watch_(std::make_shared<Watch>(cluster)) {
   if (const auto created = create(role, extra, customise); !created) {
     stillbirth_ = cluster_.reporter->redact(created.error().message);
   }
@@ -158,10 +191,16 @@ Status Client::create(Role role, const PropertyList& extra, const Customise& cus
   properties.emplace_back("bootstrap.servers", options().brokers);
   properties.insert(properties.end(), extra.begin(), extra.end());
   for (const auto& [name, value] : properties) {
-    if (rd_kafka_conf_set(conf.get(), name.c_str(), value.c_str(), error.data(), error.size()) !=
-        RD_KAFKA_CONF_OK) {
-      return Error{fmt::format("librdkafka {} refuses the property {} ({}): correct or remove it",
-                               rd_kafka_version_str(), name, error.data())};
+    const auto set =
+        rd_kafka_conf_set(conf.get(), name.c_str(), value.c_str(), error.data(), error.size());
+    if (set != RD_KAFKA_CONF_OK) {
+      const auto meant = set == RD_KAFKA_CONF_UNKNOWN
+                             ? engine::likely_meant(name, known_properties())
+                             : std::nullopt;
+      return Error{fmt::format(
+          "librdkafka {} refuses the property {} ({}): {}", rd_kafka_version_str(), name,
+          error.data(),
+          meant && meant != name ? "did you mean " + *meant + "?" : "correct or remove it")};
     }
     if (name == "sasl.username") sasl_username_ = value;
     if (name == "sasl.password") sasl_password_ = value;
@@ -175,7 +214,13 @@ Status Client::create(Role role, const PropertyList& extra, const Customise& cus
   rd_kafka_conf_t* given = conf.release();
   handle_ = rd_kafka_new(produces ? RD_KAFKA_PRODUCER : RD_KAFKA_CONSUMER, given, error.data(),
                          error.size());
-  if (handle_ != nullptr) return {};
+  if (handle_ != nullptr) {
+    // No client is polled often enough to be trusted with renewing its own token.
+    const ErrorPtr refused{
+        connects && cluster_.tokens ? rd_kafka_sasl_background_callbacks_enable(handle_) : nullptr};
+    if (refused) warn("OAUTH", rd_kafka_error_string(refused.get()));
+    return {};
+  }
   // A failure leaves it to us, but may have freed its interceptors. Then it can only be leaked.
   if (!connects) conf.reset(given);
   return Error{fmt::format("librdkafka cannot make a client ({}): check the Kafka properties",

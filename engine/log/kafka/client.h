@@ -9,8 +9,10 @@
 
 #include "engine/log/kafka.h"
 #include "engine/log/kafka/handles.h"
+#include "engine/log/kafka/oauth.h"
 #include "engine/log/kafka/reporter.h"
 #include "engine/log/kafka/settings.h"
+#include "engine/log/maintenance.h"
 
 namespace weir::log::kafka {
 
@@ -18,6 +20,7 @@ namespace weir::log::kafka {
 struct Cluster {
   KafkaOptions options;
   std::shared_ptr<Reporter> reporter;
+  std::shared_ptr<TokenSource> tokens{};  ///< Null without OAuth.
 };
 
 /// Sets what a client needs beyond its role's properties, such as callbacks.
@@ -92,7 +95,7 @@ class WakingQueue {
   const Waker& waker_;
 };
 
-std::unique_ptr<Admin> make_admin(const Cluster& cluster);
+std::unique_ptr<Maintenance> make_admin(const Cluster& cluster);
 std::unique_ptr<Member> make_member(const Cluster& cluster, Waker waker);
 std::unique_ptr<Consumer> make_consumer(const Cluster& cluster, ReadPattern pattern, Waker waker);
 std::unique_ptr<Producer> make_producer(const Cluster& cluster);

@@ -62,6 +62,7 @@ std::string_view remedy_for_silence(std::string_view reason) {
   const auto says = [&](std::string_view words) {
     return reason.find(words) != std::string_view::npos;
   };
+  if (says("OAuth token")) return "check the function in Config::oauth";
   if (says("resolve")) return "correct the host name, here or in the broker's advertised.listeners";
   if (says("Connection refused")) {
     return "start Kafka there, or correct the address, here or in the broker's "

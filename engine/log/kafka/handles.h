@@ -11,6 +11,8 @@
 
 #include <weir/types.h>
 
+#include "engine/log/log.h"
+
 namespace weir::log::kafka {
 
 template <auto Destroy>
@@ -53,6 +55,14 @@ class PartitionList {
         *rd_kafka_topic_partition_list_add(get(), place.topic.c_str(), place.partition.value);
     element.offset = offset;
     return element;
+  }
+
+  void add(const TopicPartition& place, const Checkpoint& checkpoint) {
+    auto& element = add(place, checkpoint.next.value);
+    if (checkpoint.metadata.empty()) return;
+    element.metadata_size = checkpoint.metadata.size();
+    element.metadata = rd_kafka_mem_malloc(nullptr, element.metadata_size);  // The list frees it.
+    checkpoint.metadata.copy(static_cast<char*>(element.metadata), element.metadata_size);
   }
 
   rd_kafka_topic_partition_list_t* get() const { return list_.get(); }

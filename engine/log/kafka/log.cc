@@ -9,13 +9,20 @@ namespace {
 
 using kafka::Role;
 
-class KafkaLog final : public Log {
+class KafkaLog final : public MaintainedLog {
  public:
   explicit KafkaLog(KafkaOptions options) : cluster_{std::move(options), nullptr} {
     cluster_.reporter = std::make_shared<kafka::Reporter>(
         std::move(cluster_.options.log), kafka::secrets_in(cluster_.options.properties));
+    if (cluster_.options.oauth) {
+      cluster_.tokens = std::make_shared<kafka::TokenSource>(cluster_.options.oauth);
+    }
   }
-  ~KafkaLog() override { cluster_.reporter->close(); }
+
+  ~KafkaLog() override {
+    if (cluster_.tokens) cluster_.tokens->close();
+    cluster_.reporter->close();
+  }
 
   Status try_out() const {
     for (const Role role :
@@ -26,6 +33,7 @@ class KafkaLog final : public Log {
   }
 
   std::unique_ptr<Admin> admin() override { return make_admin(cluster_); }
+  std::unique_ptr<Maintenance> maintenance() override { return make_admin(cluster_); }
   std::unique_ptr<Consumer> consumer(ReadPattern pattern, Waker waker) override {
     return make_consumer(cluster_, pattern, std::move(waker));
   }
@@ -46,12 +54,18 @@ class KafkaLog final : public Log {
 
 }  // namespace
 
-Result<std::unique_ptr<Log>> open_kafka(KafkaOptions options) {
+Result<std::unique_ptr<MaintainedLog>> open_kafka_for_maintenance(KafkaOptions options) {
   if (const auto usable = kafka::check_library(rd_kafka_version()); !usable) return usable.error();
   if (const auto allowed = kafka::check_options(options); !allowed) return allowed.error();
   auto log = std::make_unique<KafkaLog>(std::move(options));
   if (const auto accepted = log->try_out(); !accepted) return accepted.error();
-  return std::unique_ptr<Log>{std::move(log)};
+  return std::unique_ptr<MaintainedLog>{std::move(log)};
+}
+
+Result<std::unique_ptr<Log>> open_kafka(KafkaOptions options) {
+  auto log = open_kafka_for_maintenance(std::move(options));
+  if (!log) return log.error();
+  return std::unique_ptr<Log>{*std::move(log)};
 }
 
 }  // namespace weir::log

@@ -1,4 +1,3 @@
-#include <cstring>
 #include <utility>
 
 #include "engine/log/kafka/sender.h"
@@ -29,13 +28,6 @@ class KafkaProducer final : public Producer {
  private:
   Sender sender_;
 };
-
-void set_metadata(rd_kafka_topic_partition_t& element, const std::string& metadata) {
-  if (metadata.empty()) return;
-  element.metadata = rd_kafka_mem_malloc(nullptr, metadata.size());  // The list frees it.
-  element.metadata_size = metadata.size();
-  std::memcpy(element.metadata, metadata.data(), metadata.size());
-}
 
 class KafkaTransactionalProducer final : public TransactionalProducer {
  public:
@@ -87,7 +79,7 @@ class KafkaTransactionalProducer final : public TransactionalProducer {
     PartitionList list;
     for (const auto& [place, checkpoint] : offsets) {
       detail::check(checkpoint.next.value >= 0, "offsets are real, or librdkafka would drop them");
-      set_metadata(list.add(place, checkpoint.next.value), checkpoint.metadata);
+      list.add(place, checkpoint);
     }
     finish_sending();  // A stale token makes librdkafka purge, as an abort does.
     const auto* metadata = dynamic_cast<const GroupToken&>(token).get();

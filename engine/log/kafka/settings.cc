@@ -81,6 +81,9 @@ PropertyList common_defaults(const KafkaOptions& options) {
       {"topic.metadata.propagation.max.ms", text(options.deadline / 3)},
   };
   if (rd_kafka_version() >= version(2, 5, 0)) list.emplace_back("enable.metrics.push", "false");
+  if (options.oauth) {
+    append(list, {{"security.protocol", "sasl_ssl"}, {"sasl.mechanism", "OAUTHBEARER"}});
+  }
   return list;
 }
 
