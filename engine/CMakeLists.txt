@@ -29,6 +29,10 @@ weir_library(weir_engine
     restore/job.cc
     restore/replay.cc
     restore/restorer.cc
+    serving/key_journal.cc
+    serving/served_state.cc
+    serving/served_task.cc
+    serving/surveyor.cc
     task/bad_records.cc
     task/input_note.cc
     task/inputs.cc

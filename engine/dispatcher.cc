@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/serving/served_state.h"
+
 namespace weir::engine {
 
 Dispatcher::Dispatcher(const Services& services,
                        const std::vector<std::unique_ptr<Worker>>& workers,
-                       Housekeeper& housekeeper)
-    : services_(services), workers_(workers), layout_(services.catalog.layout()) {
+                       Housekeeper& housekeeper, ServedState& served)
+    : services_(services), workers_(workers), served_(served), layout_(services.catalog.layout()) {
   const Names names = services.settings.names();
   coordinator_.emplace(
       services.log, services.clock,
@@ -20,10 +22,12 @@ Dispatcher::Dispatcher(const Services& services,
           .on_generation =
               [this](log::Generation generation) {
                 generation_ = generation;
+                served_.on_generation();
                 for (const auto& worker : workers_) worker->assign(nullptr, {});
               },
           .on_grant = [this](const std::shared_ptr<const Grant>& grant) { deal(grant); },
           .on_departed = [&housekeeper](const auto& ids) { housekeeper.fence(ids); },
+          .on_unchallenged = [this](NextOffset position) { served_.on_unchallenged(position); },
           .waker = bell().ringer(),
           .log = services.settings.config.log,
       });
@@ -45,6 +49,7 @@ Profile Dispatcher::profile() const {
   const Settings& settings = services_.settings;
   Profile profile;
   profile.instance = settings.instance;
+  profile.address = served_.address();
   profile.manifest = services_.deployment.fingerprint;
   profile.workers = settings.config.workers;
   for (std::int32_t worker = 0; worker < profile.workers; ++worker) {
@@ -71,6 +76,7 @@ void Dispatcher::deal(const std::shared_ptr<const Grant>& grant) {
   services_.logger(services_.settings.ephemeral ? LogLevel::kDebug : LogLevel::kInfo,
                    "generation {} gives this instance {} task{}", grant->generation.value,
                    grant->tasks.size(), grant->tasks.size() == 1 ? "" : "s");
+  served_.on_grant(grant);
   std::vector<std::vector<TaskId>> hands(workers_.size());
   for (std::size_t task = 0; task < grant->tasks.size(); ++task) {
     hands[task % hands.size()].push_back(grant->tasks[task]);

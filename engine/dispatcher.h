@@ -19,7 +19,7 @@ namespace weir::engine {
 class Dispatcher final : public Actor {
  public:
   Dispatcher(const Services& services, const std::vector<std::unique_ptr<Worker>>& workers,
-             Housekeeper& housekeeper);
+             Housekeeper& housekeeper, ServedState& served);
 
   Result<bool> step() override;
   /// Leaves the group.
@@ -41,6 +41,7 @@ class Dispatcher final : public Actor {
 
   const Services& services_;
   const std::vector<std::unique_ptr<Worker>>& workers_;
+  ServedState& served_;
   std::shared_ptr<const Layout> layout_;
   log::Generation generation_;
   std::optional<Coordinator> coordinator_;

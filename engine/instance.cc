@@ -11,6 +11,7 @@
 #include "engine/housekeeper.h"
 #include "engine/restore/restorer.h"
 #include "engine/services.h"
+#include "engine/serving/served_state.h"
 #include "engine/task/jobs.h"
 #include "engine/worker/worker.h"
 
@@ -34,7 +35,8 @@ struct Instance::Parts {
     };
     for (std::int32_t index = 0; index < settings.config.workers; ++index) {
       workers.push_back(std::make_unique<Worker>(
-          services, restorer, settings.names().transactional_id(settings.instance, index), hooks));
+          services, restorer, served, settings.names().transactional_id(settings.instance, index),
+          hooks));
     }
   }
 
@@ -51,11 +53,12 @@ struct Instance::Parts {
   JobThreads job_threads;
   Services services;
 
+  ServedState served{services};
   Restorer restorer{services};
   Housekeeper housekeeper{services};
   CutWatcher cut_watcher{services};
   std::vector<std::unique_ptr<Worker>> workers;
-  Dispatcher dispatcher{services, workers, housekeeper};
+  Dispatcher dispatcher{services, workers, housekeeper, served};
 
   std::mutex admin_mutex;
   AdminClient admin{services.log};
@@ -83,7 +86,8 @@ std::vector<Actor*> Instance::workers() {
 }
 
 std::vector<Actor*> Instance::helpers() {
-  std::vector<Actor*> actors{&parts_->dispatcher, &parts_->restorer, &parts_->housekeeper};
+  std::vector<Actor*> actors{&parts_->dispatcher, &parts_->restorer, &parts_->housekeeper,
+                             &parts_->served.surveyor()};
   if (!parts_->cuts.timelines().all().empty()) actors.push_back(&parts_->cut_watcher);
   return actors;
 }
@@ -105,6 +109,13 @@ Progress Instance::progress() const {
 }
 
 const CutBoard& Instance::cuts() const { return parts_->cuts; }
+
+std::shared_ptr<const Plan> Instance::plan() const {
+  const std::shared_ptr<const Grant> grant = parts_->served.grant();
+  return grant ? grant->plan : nullptr;
+}
+
+ServedState& Instance::served() { return parts_->served; }
 
 void Instance::commit_soon() {
   for (const auto& worker : parts_->workers) worker->commit_soon();

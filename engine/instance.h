@@ -17,6 +17,9 @@ namespace weir::engine {
 
 class CutBoard;
 
+class ServedState;
+struct Plan;
+
 /// The ways out of the engine. They outlive the instance.
 struct Ports {
   log::Log& log;
@@ -42,6 +45,10 @@ class Instance {
   // Any thread may call these.
   Progress progress() const;
   const CutBoard& cuts() const;
+  /// The latest that this instance has a place in. Null before the first.
+  std::shared_ptr<const Plan> plan() const;
+  /// What queries read.
+  ServedState& served();
   void commit_soon();
   /// Whether every worker has its tasks, and has committed all that it has been able to fetch.
   bool settled() const;

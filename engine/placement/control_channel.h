@@ -22,6 +22,8 @@ class ControlChannel {
   log::Outcome<> start();
   /// False at first, and again once the reader's place has gone from the topic.
   bool started() const { return position_.has_value(); }
+  /// Just past the last value that has been read. Only once it has started.
+  NextOffset position() const { return position_.value(); }
 
   /// The values that have arrived since the last call, or the first few hundred of them.
   log::Outcome<std::vector<std::string>> read();

@@ -53,6 +53,7 @@ class Coordinator::Session {
   Status start_reading() {
     if (channel_.started() || paused(reader_resumes_)) return {};
     member_.reset();
+    granted_.reset();
     if (const auto started = channel_.start(); !started) {
       return endure(started.error(), reader_resumes_);
     }
@@ -122,7 +123,13 @@ class Coordinator::Session {
                                             "nor a plan; nothing else should write to that topic",
                                             options_.control_topic));
       }
+      if (const Plan* plan = std::get_if<Plan>(&*record)) {
+        latest_plan_ = std::max(latest_plan_, plan->generation);
+      }
       if (Status done = carry_out(membership_.on_record(std::move(*record))); !done) return done;
+    }
+    if (granted_ >= latest_plan_ && options_.on_unchallenged) {
+      options_.on_unchallenged(channel_.position());
     }
     return {};
   }
@@ -145,6 +152,7 @@ class Coordinator::Session {
     for (std::string& record : effects->to_write) channel_.write(std::move(record));
     if (effects->grant) {
       if (!forced_) give_up_at_.reset();
+      granted_ = effects->grant->generation;
       options_.on_grant(std::make_shared<const Grant>(std::move(*effects->grant)));
     }
     if (!effects->departed.empty() && options_.on_departed) {
@@ -177,6 +185,10 @@ class Coordinator::Session {
   ControlChannel channel_;
   std::unique_ptr<log::Member> member_;
   Membership membership_;
+
+  log::Generation latest_plan_;
+  /// None if the reader has lost its place since the last grant, and so may have missed a plan.
+  std::optional<log::Generation> granted_;
 
   std::vector<std::string> inputs_;
   bool must_subscribe_ = true;

@@ -31,6 +31,8 @@ struct CoordinatorOptions {
   std::function<void(std::shared_ptr<const Grant>)> on_grant{};
   /// On the leader: the transactional ids of members that have gone, for the caller to fence.
   std::function<void(std::vector<std::string>)> on_departed{};
+  /// No plan before this offset of the control topic is later than the last grant's.
+  std::function<void(NextOffset)> on_unchallenged{};
   log::Waker waker{};
   LogSink log{};
 };

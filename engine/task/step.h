@@ -52,11 +52,13 @@ class Step final : public Context {
   /// Makes a call other than `process`. No record is to blame if it throws, so that is fatal.
   void call(detail::FunctionRef<void(Operator&)> method);
 
+  bool wants_resume() const { return resume_wanted_; }
   bool take_resume_request();
   /// Asks for a resume if the operator was waiting for the sample that has just been reached.
   void on_sample_reached();
   /// Takes in the frontier of the steps upstream, tells the operator, and updates its own.
   void update_frontier();
+  CommitNumber input_frontier() const { return frontier_in_; }
 
   bool is_source() const { return parents_.empty(); }
   std::size_t node() const { return node_; }

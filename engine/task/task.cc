@@ -6,6 +6,7 @@
 #include <map>
 #include <utility>
 
+#include "engine/serving/served_task.h"
 #include "engine/task/repartition.h"
 
 namespace weir::engine {
@@ -21,8 +22,8 @@ constexpr std::int32_t kRecordsPerCheck = 16;
 }  // namespace
 
 Task::Task(Workbench& bench, std::size_t stage, Partition partition, Inputs inputs,
-           Recovered recovered)
-    : parts_{bench, stage, partition, std::move(inputs)} {
+           Recovered recovered, std::shared_ptr<ServedTask> served)
+    : parts_{bench, stage, partition, std::move(inputs)}, served_(std::move(served)) {
   for (std::unique_ptr<state::Copy>& copy : recovered.copies) {
     const std::string name = copy->id().store;
     parts_.stores[name] = std::make_unique<state::BufferedStore>(
@@ -238,6 +239,7 @@ void Task::update_entrance_frontier(Step& entrance) {
 }
 
 void Task::seal() {
+  served_->begin_commit();
   for (const auto& step : steps_) {
     // Until its first resume, an operator may not have set the hold that its stores call for.
     if (all_resumed_once_) step->update_frontier();
@@ -275,7 +277,21 @@ log::Checkpoints Task::next_checkpoints() {
   return checkpoints;
 }
 
+void Task::show_commit() {
+  const std::span<const Node> nodes = parts_.bench.services.topology.nodes();
+  for (const auto& step : steps_) {
+    const auto* spec = std::get_if<OperatorSpec>(&nodes[step->node()].spec);
+    if (spec == nullptr) continue;
+    const auto ceiling = all_resumed_once_ ? std::optional(step->input_frontier()) : std::nullopt;
+    for (const StoreSpec& store : spec->stores) {
+      served_->note_store(store, *parts_.stores.at(store.name), ceiling);
+    }
+  }
+  served_->end_commit(parts_.inputs.positions(), std::ranges::any_of(steps_, &Step::wants_resume));
+}
+
 void Task::mark_committed() {
+  show_commit();
   for (const auto& [name, store] : parts_.stores) store->clear_writes();
   parts_.inputs.mark_committed();
   called_ = false;

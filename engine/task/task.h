@@ -19,6 +19,8 @@
 
 namespace weir::engine {
 
+class ServedTask;
+
 /// A task's committed state, from which it can be built.
 struct Recovered {
   std::vector<StartingPoint> inputs;
@@ -38,8 +40,8 @@ class Task {
     std::size_t buffered_bytes = 0;
   };
 
-  Task(Workbench& bench, std::size_t stage, Partition partition, Inputs inputs,
-       Recovered recovered);
+  Task(Workbench& bench, std::size_t stage, Partition partition, Inputs inputs, Recovered recovered,
+       std::shared_ptr<ServedTask> served);
 
   /// Makes a bounded number of calls, and returns whether there was anything to do.
   bool take_turn(const Allowance& allowance);
@@ -94,6 +96,7 @@ class Task {
   bool take_frontier(std::size_t input, const RawRecord& raw);
   bool process(std::size_t input, const log::Message& message);
   void update_entrance_frontier(Step& entrance);
+  void show_commit();
 
   TaskParts parts_;
   Flow flow_;
@@ -105,6 +108,7 @@ class Task {
   bool all_resumed_once_ = false;
   std::string blocked_by_;
   Backoff retry_;
+  std::shared_ptr<ServedTask> served_;  // After the stores, so that it is withdrawn before they go.
 };
 
 }  // namespace weir::engine

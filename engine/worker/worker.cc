@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/serving/served_state.h"
 #include "engine/worker/failure_policy.h"
 
 namespace weir::engine {
@@ -17,10 +18,11 @@ constexpr Duration kJobGrace{5'000};
 
 }  // namespace
 
-Worker::Worker(const Services& services, Restorer& restorer, std::string transactional_id,
-               Hooks hooks)
+Worker::Worker(const Services& services, Restorer& restorer, ServedState& served,
+               std::string transactional_id, Hooks hooks)
     : services_(services),
       restorer_(restorer),
+      served_(served),
       hooks_(std::move(hooks)),
       buffer_limit_(MemoryShares(services.settings.config).write_buffer),
       bench_(services),
@@ -175,8 +177,9 @@ Outcome<bool> Worker::fill_seats() {
       Outcome<Inputs> inputs =
           Inputs::open(*consumer_, recovered->inputs, services_.settings.input_seed);
       if (!inputs) return inputs.error();
-      seat.task = std::make_unique<Task>(bench_, seat.stage, seat.id.partition, *std::move(inputs),
-                                         *std::move(recovered));
+      seat.task =
+          std::make_unique<Task>(bench_, seat.stage, seat.id.partition, *std::move(inputs),
+                                 *std::move(recovered), served_.serve(seat.id, grant_->generation));
       changed = true;
     }
   }

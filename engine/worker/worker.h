@@ -19,6 +19,8 @@
 
 namespace weir::engine {
 
+class ServedState;
+
 /// Runs some of an instance's tasks in turn, with one consumer and one transactional producer.
 class Worker final : public Actor {
  public:
@@ -27,7 +29,8 @@ class Worker final : public Actor {
     std::function<void(log::Generation)> on_stale_token;
   };
 
-  Worker(const Services& services, Restorer& restorer, std::string transactional_id, Hooks hooks);
+  Worker(const Services& services, Restorer& restorer, ServedState& served,
+         std::string transactional_id, Hooks hooks);
 
   Result<bool> step() override;
   Duration patience() const override;
@@ -79,6 +82,7 @@ class Worker final : public Actor {
 
   const Services& services_;
   Restorer& restorer_;
+  ServedState& served_;
   Hooks hooks_;
   std::size_t buffer_limit_;
 
