@@ -45,7 +45,7 @@ endfunction()
 
 # weir_proto(NAME FILE): a library of FILE's messages, included as "its/folder/FILE.pb.h".
 function(weir_proto name file)
-  cmake_path(ABSOLUTE_PATH file)
+  cmake_path(ABSOLUTE_PATH file NORMALIZE)
   cmake_path(RELATIVE_PATH file BASE_DIRECTORY ${weir_SOURCE_DIR} OUTPUT_VARIABLE stem)
   cmake_path(REMOVE_EXTENSION stem)
   set(out ${weir_BINARY_DIR}/generated)
@@ -58,4 +58,23 @@ function(weir_proto name file)
   target_compile_features(${name} PRIVATE cxx_std_20)
   target_include_directories(${name} SYSTEM PUBLIC $<BUILD_INTERFACE:${out}>)
   target_link_libraries(${name} PUBLIC protobuf::libprotobuf)
+endfunction()
+
+# weir_grpc(NAME FILE...): a library of the FILEs' services, included as "its/folder/FILE.grpc.pb.h".
+function(weir_grpc name)
+  set(out ${weir_BINARY_DIR}/generated)
+  add_library(${name})
+  foreach(file IN LISTS ARGN)
+    cmake_path(ABSOLUTE_PATH file NORMALIZE)
+    cmake_path(RELATIVE_PATH file BASE_DIRECTORY ${weir_SOURCE_DIR} OUTPUT_VARIABLE stem)
+    cmake_path(REMOVE_EXTENSION stem)
+    add_custom_command(
+      OUTPUT ${out}/${stem}.grpc.pb.cc ${out}/${stem}.grpc.pb.h
+      COMMAND protobuf::protoc --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>
+              --grpc_out=${out} -I ${weir_SOURCE_DIR} ${file}
+      DEPENDS ${file})
+    target_sources(${name} PRIVATE ${out}/${stem}.grpc.pb.cc)
+  endforeach()
+  target_compile_features(${name} PRIVATE cxx_std_20)
+  target_link_libraries(${name} PUBLIC gRPC::grpc++)
 endfunction()
