@@ -15,6 +15,7 @@ weir_library(weir
     dsl/cdc_steps.cc
     dsl/debezium.cc
     dsl/describe.cc
+    dsl/exits.cc
     dsl/graph.cc
     dsl/tables.cc
     dsl/wiring.cc
@@ -22,6 +23,7 @@ weir_library(weir
     weir_assembly
     weir_cdc_steps
     weir_engine
+    weir_exits
     weir_log
     weir_operators
     weir_rows

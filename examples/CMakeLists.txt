@@ -1,2 +1,3 @@
 add_subdirectory(notifier)
 add_subdirectory(outbox)
+add_subdirectory(replica)

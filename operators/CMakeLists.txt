@@ -2,6 +2,8 @@ add_subdirectory(stores)
 add_subdirectory(tables)
 add_subdirectory(windows)
 add_subdirectory(cdc)
+add_subdirectory(exits)
+add_subdirectory(postgres)
 
 weir_library(weir_operators
   SOURCES

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include <weir/detail/steps.h>
+#include <weir/headers.h>
 
 namespace weir::cdc {
 namespace {
@@ -130,9 +131,11 @@ void Assembler::release_chunk() {
   if (copying) return set_aside_log_.changes(handle_of(*transaction), chunk.changes);
 
   const Origin origin = transaction->address.origin();
+  const Header snapshot{kSnapshotHeader, to_string(chunk.snapshot)};
   context_->forward({.key = &chunk.id,
                      .value = &chunk,
                      .time = std::chrono::floor<Duration>(chunk.source_time),
+                     .headers = {&snapshot, chunk.is_snapshot() ? 1U : 0U},
                      .origin = &origin},
                     Port{});
   if (chunk.last) finish(*transaction, chunk.commit);

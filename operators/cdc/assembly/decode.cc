@@ -1,5 +1,8 @@
 // The steps that turn a connector's records into changes and markers.
 #include <memory>
+#include <vector>
+
+#include <weir/headers.h>
 
 #include "operators/cdc/assembly/operators.h"
 #include "operators/cdc/assembly/set_aside.h"
@@ -39,7 +42,17 @@ class DecodeChanges final : public Processor<Bytes, Bytes, Row, Change> {
     if (event == nullptr) return;
     if (event->kind != EventKind::kChange) return context().count_drop("marker");
     const Change& change = event->change;
-    forward(record.with(change.key.empty() ? nullptr : &change.key, &change));
+    Record<Row, Change> decoded = record.with(change.key.empty() ? nullptr : &change.key, &change);
+    std::vector<Header> headers;
+    if (change.kind == ChangeKind::kRead) {
+      // Without assembly, a repeated snapshot cannot be told from the first.
+      const bool incremental = change.snapshot == SnapshotMark::kIncremental;
+      headers.assign(record.headers.begin(), record.headers.end());
+      headers.push_back({kSnapshotHeader, to_string(incremental ? SnapshotKind::kIncremental
+                                                                : SnapshotKind::kInitial)});
+      decoded.headers = headers;
+    }
+    forward(decoded);
   }
 
  private:

@@ -1,0 +1,1 @@
+weir_program(replica SOURCES main.cc LINKS weir::postgres weir::weir)
