@@ -6,6 +6,8 @@
 #include <weir/dedup.h>
 #include <weir/processor.h>
 
+#include "operators/stores/time_index.h"
+
 namespace weir::detail {
 
 /// The ids that an operator has seen within a retention time. They take the keys of its store that
@@ -13,7 +15,7 @@ namespace weir::detail {
 class RecentIds {
  public:
   RecentIds(Context& context, Store& store, DedupOptions options)
-      : context_(&context), store_(&store), options_(options) {}
+      : context_(&context), store_(&store), by_expiry_(store, 'e'), options_(options) {}
 
   /// If the id is remembered, the note that came with it then. Otherwise it is from now on.
   std::optional<std::string> sight(Bytes id, Bytes note = {});
@@ -27,6 +29,7 @@ class RecentIds {
 
   Context* context_;
   Store* store_;
+  TimeIndex by_expiry_;
   DedupOptions options_;
   bool will_wake_ = false;
 };

@@ -1,6 +1,7 @@
 add_subdirectory(api)
 add_subdirectory(cdc)
 add_subdirectory(compile)
+add_subdirectory(docs)
 add_subdirectory(engine)
 add_subdirectory(log)
 add_subdirectory(placement)

@@ -4,8 +4,6 @@
 #include <iterator>
 #include <vector>
 
-#include <absl/strings/numbers.h>
-
 #include "operators/cdc/rows/place.h"
 
 namespace weir::cdc {
@@ -14,12 +12,6 @@ namespace {
 constexpr std::size_t kMaxGtidRanges = 32;
 constexpr std::int64_t kPageEntries = 32;
 
-std::optional<std::uint64_t> number_in(std::string_view text) {
-  std::uint64_t number = 0;
-  if (!absl::SimpleAtoi({text.data(), text.size()}, &number)) return std::nullopt;
-  return number;
-}
-
 /// The place of a commit: its LSN, or what "file=binlog.000001,pos=4" says.
 std::optional<Spot> commit_spot(const Marker& end) {
   if (end.lsn) return Spot{.offset = *end.lsn};
@@ -27,7 +19,7 @@ std::optional<Spot> commit_spot(const Marker& end) {
   const std::string_view id = end.id;
   const std::size_t comma = id.rfind(kPos);
   if (comma == std::string_view::npos) return std::nullopt;
-  const std::optional<std::uint64_t> offset = number_in(id.substr(comma + kPos.size()));
+  const std::optional<std::uint64_t> offset = parse_number(id.substr(comma + kPos.size()));
   if (!offset) return std::nullopt;
   return Spot{.file = binlog_number(id.substr(0, comma)), .offset = *offset};
 }
@@ -91,7 +83,7 @@ EndOrder::Kind EndOrder::advance(const Marker& end) {
   const std::string_view id = end.id;
   const std::size_t cut = id.find_last_of(":-");
   if (cut == std::string_view::npos) return Kind::kUnordered;
-  const std::optional<std::uint64_t> number = number_in(id.substr(cut + 1));
+  const std::optional<std::uint64_t> number = parse_number(id.substr(cut + 1));
   if (!number) return Kind::kUnordered;
   auto server = gtids_.find(id.substr(0, cut));
   if (server == gtids_.end()) server = gtids_.try_emplace(std::string(id.substr(0, cut))).first;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstring>
 #include <utility>
 
@@ -65,13 +64,6 @@ template <const auto& Fields, class Target>
       (void)(take.template operator()<Index>() || ...);
     }(std::make_index_sequence<Fields.size()>());
   }
-}
-
-std::optional<std::uint64_t> parse_number(std::string_view text) {
-  std::uint64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return number;
 }
 
 // Java has no unsigned long, so the upper half of the LSNs would arrive negative.

@@ -1,6 +1,7 @@
 // What a Position holds. Only Weir's own operators look inside.
 #pragma once
 
+#include <charconv>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -31,6 +32,14 @@ struct Place {
   std::uint64_t server_id = 0;  ///< Of the server that first made the change; 0 in a snapshot.
   std::string_view gtid{};
 };
+
+/// None unless the text is only digits.
+inline std::optional<std::uint64_t> parse_number(std::string_view text) {
+  std::uint64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return number;
+}
 
 /// The number that ends the name of a binlog file, or 0.
 std::uint64_t binlog_number(std::string_view file);

@@ -11,6 +11,8 @@
 #include <weir/builder.h>
 #include <weir/testing/driver.h>
 
+#include "tests/support/assertions.h"
+
 namespace weir::test {
 
 using Strings = std::vector<std::string>;
@@ -35,29 +37,6 @@ inline Strings values(TestDriver& driver) {
   Strings lines;
   for (const auto& record : driver.read(kOut)) lines.push_back(record.value.value_or("-"));
   return lines;
-}
-
-inline testing::AssertionResult mentions(const std::string& text,
-                                         std::initializer_list<std::string_view> parts) {
-  for (const std::string_view part : parts) {
-    if (text.find(part) == std::string::npos) {
-      return testing::AssertionFailure() << "no \"" << part << "\" in: " << text;
-    }
-  }
-  return testing::AssertionSuccess();
-}
-
-template <class T, class E>
-testing::AssertionResult fails_with(const Result<T, E>& result,
-                                    std::initializer_list<std::string_view> parts) {
-  if (result) return testing::AssertionFailure() << "it succeeded";
-  return mentions(result.error().message, parts);
-}
-
-template <class T, class E>
-testing::AssertionResult succeeds(const Result<T, E>& result) {
-  if (result) return testing::AssertionSuccess();
-  return testing::AssertionFailure() << result.error().message;
 }
 
 }  // namespace weir::test

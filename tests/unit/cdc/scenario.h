@@ -9,6 +9,7 @@
 
 #include <gtest/gtest.h>
 
+#include "tests/support/assertions.h"
 #include "tests/unit/cdc/assembled.h"
 #include "tests/unit/cdc/connector.h"
 
@@ -34,9 +35,7 @@ inline std::string outline(const TransactionChunk& whole) {
   return text;
 }
 
-inline testing::AssertionResult mentions(const std::string& text, const std::string& part) {
-  return testing::AssertionResult(text.find(part) != std::string::npos) << text;
-}
+using weir::test::mentions;
 
 class Scenario : public testing::Test {
  protected:

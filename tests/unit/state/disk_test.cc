@@ -11,6 +11,7 @@
 #include <gtest/gtest.h>
 
 #include "state/local_state.h"
+#include "tests/support/assertions.h"
 #include "tests/unit/state/disks.h"
 
 namespace weir::state {
@@ -34,13 +35,7 @@ void commit(Disk& disk, Copy& copy, std::int64_t next, std::initializer_list<Wri
   batch->apply();
 }
 
-testing::AssertionResult mentions(const std::string& message, std::initializer_list<Bytes> words) {
-  for (const Bytes word : words) {
-    if (message.find(word) != std::string::npos) continue;
-    return testing::AssertionFailure() << '"' << word << "\" is not in \"" << message << '"';
-  }
-  return testing::AssertionSuccess();
-}
+using weir::test::mentions;
 
 std::string fatal_of(const auto& action) {
   try {
@@ -227,7 +222,7 @@ TEST(RocksDbDeathTest, AKilledProcessLeavesAnOlderStateThatMatchesItsPosition) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   // The child runs this test again from the top, and must use its parent's directory.
   constexpr const char* kVariable = "WEIR_TEST_KILLED_DIRECTORY";
-  std::optional<ScratchDirectory> directory;
+  std::optional<live::ScratchDir> directory;
   if (std::getenv(kVariable) == nullptr) setenv(kVariable, directory.emplace().path().c_str(), 1);
   EXPECT_EXIT(commit_until_killed(std::getenv(kVariable)), testing::KilledBySignal(SIGKILL), "");
   unsetenv(kVariable);
@@ -242,7 +237,7 @@ TEST(RocksDbDeathTest, AKilledProcessLeavesAnOlderStateThatMatchesItsPosition) {
 }
 
 TEST(RocksDb, AWriteThatTheSystemRefusesIsNamedAndLosesOnlyTheTail) {
-  const ScratchDirectory directory;
+  const live::ScratchDir directory;
   std::atomic<int> errors_logged = 0;
   auto disk = *open_rocksdb(directory.path(), kTestMemory, [&](LogLevel level, Bytes) {
     if (level == LogLevel::kError) ++errors_logged;
@@ -261,14 +256,14 @@ TEST(RocksDb, AWriteThatTheSystemRefusesIsNamedAndLosesOnlyTheTail) {
   ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &usual), 0);
   (void)std::signal(SIGXFSZ, handler);
 
-  EXPECT_TRUE(mentions(message, {"cannot write", directory.path().native()}));
+  EXPECT_TRUE(mentions(message, {"cannot write", directory.path()}));
   EXPECT_GT(errors_logged, 0);
   disk = *open_rocksdb(directory.path(), kTestMemory);
   EXPECT_EQ(drain(disk->scan({})), (Entries{{"a", "flushed"}}));
 }
 
 TEST(RocksDb, DamageIsNamedWithItsRemedy) {
-  const ScratchDirectory directory;
+  const live::ScratchDir directory;
   write(**open_rocksdb(directory.path(), kTestMemory), {{"a", "a value to be damaged"}});
   for (const auto& file : std::filesystem::directory_iterator(directory.path())) {
     if (file.path().extension() == ".sst") std::fstream(file.path()) << "rubbish";
@@ -277,22 +272,21 @@ TEST(RocksDb, DamageIsNamedWithItsRemedy) {
     const auto disk = *open_rocksdb(directory.path(), kTestMemory);
     std::string value;
     EXPECT_TRUE(mentions(fatal_of([&] { disk->get("a", value); }),
-                         {directory.path().native(), "damaged", "Delete the directory"}));
+                         {directory.path(), "damaged", "Delete the directory"}));
     EXPECT_TRUE(mentions(fatal_of([&] { disk->scan({}); }), {"damaged"}));
   }
-  std::ofstream(directory.path() / "CURRENT") << "rubbish";
+  std::ofstream(directory.path() + "/CURRENT") << "rubbish";
   EXPECT_TRUE(mentions(open_rocksdb(directory.path(), kTestMemory).error().message,
-                       {directory.path().native(), "damaged"}));
+                       {directory.path(), "damaged"}));
 }
 
 TEST(RocksDb, ADirectoryThatIsInUseOrCannotBeMadeIsRefused) {
-  const ScratchDirectory directory;
+  const live::ScratchDir directory;
   const auto first = *open_rocksdb(directory.path(), kTestMemory);
   EXPECT_TRUE(mentions(open_rocksdb(directory.path(), kTestMemory).error().message,
-                       {directory.path().native(), "no other process"}));
-  EXPECT_TRUE(
-      mentions(open_rocksdb(directory.path() / "CURRENT" / "db", kTestMemory).error().message,
-               {"cannot create"}));
+                       {directory.path(), "no other process"}));
+  EXPECT_TRUE(mentions(open_rocksdb(directory.path() + "/CURRENT/db", kTestMemory).error().message,
+                       {"cannot create"}));
 }
 
 }  // namespace

@@ -2,8 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdlib>
-#include <filesystem>
 #include <memory>
 #include <string>
 #include <utility>
@@ -15,6 +13,7 @@
 
 #include "state/disk.h"
 #include "state/local_state.h"
+#include "tests/support/child.h"
 
 namespace weir::state {
 
@@ -27,23 +26,6 @@ inline Entries drain(const std::unique_ptr<Disk::Cursor>& cursor) {
   for (; cursor->valid(); cursor->next()) entries.emplace_back(cursor->key(), cursor->value());
   return entries;
 }
-
-class ScratchDirectory {
- public:
-  ScratchDirectory() {
-    std::string name = std::filesystem::temp_directory_path() / "weir-state-XXXXXX";
-    detail::check(mkdtemp(name.data()) != nullptr, "a temporary directory can be made");
-    path_ = name;
-  }
-  ScratchDirectory(const ScratchDirectory&) = delete;
-  ScratchDirectory& operator=(const ScratchDirectory&) = delete;
-  ~ScratchDirectory() { std::filesystem::remove_all(path_); }
-
-  const std::filesystem::path& path() const { return path_; }
-
- private:
-  std::filesystem::path path_;
-};
 
 /// The parameter is "memory" or "rocksdb".
 class OnEachDisk : public testing::TestWithParam<std::string> {
@@ -63,7 +45,7 @@ class OnEachDisk : public testing::TestWithParam<std::string> {
   Disk& disk() { return *disk_; }
 
  private:
-  ScratchDirectory directory_;
+  live::ScratchDir directory_;
   std::unique_ptr<Disk> disk_;
 };
 
