@@ -1,6 +1,7 @@
 #include "engine/deploy/layout.h"
 
 #include <algorithm>
+#include <bitset>
 #include <set>
 
 #include <fmt/core.h>
@@ -101,15 +102,32 @@ class Surveyor {
   Status add(const TopicInfo& topic, std::size_t node) {
     StageLayout& stage = stage_of(node);
     if (!stage.gathers && !stage.inputs.empty() && topic.partitions != stage.tasks) {
+      const Where at = meeting_of(stage.inputs.front().node, node);
       return Error{fmt::format(
-          "topics {} and {} are read together, so they need equal partition counts, but they have "
-          "{} and {}; give them the same number, or send one through key_by()",
-          stage.inputs.front().topic.name, topic.name, stage.tasks, topic.partitions)};
+          "{}:{}: topics {} and {} are read together, so they need equal partition counts, but "
+          "they have "
+          "{} and {}; give them the same number, or send one through repartition() or key_by()",
+          at.file, at.line, stage.inputs.front().topic.name, topic.name, stage.tasks,
+          topic.partitions)};
     }
     if (!stage.gathers) stage.tasks = topic.partitions;
     stage.inputs.push_back({topic, node});
     taken_.insert(topic.name);
     return {};
+  }
+
+  /// The first step that both nodes feed, or else the second node: they only share a store.
+  Where meeting_of(std::size_t one, std::size_t other) const {
+    const std::span<const Node> nodes = topology_.nodes();
+    std::vector<std::bitset<2>> fed_by(nodes.size());
+    fed_by[one].set(0);
+    fed_by[other].set(1);
+    for (std::size_t node = 0; node < nodes.size(); ++node) {
+      if (!std::holds_alternative<OperatorSpec>(nodes[node].spec)) continue;
+      for (const Edge& input : nodes[node].inputs()) fed_by[node] |= fed_by[input.node];
+      if (fed_by[node].all()) return nodes[node].where;
+    }
+    return nodes[other].where;
   }
 
   const Topology& topology_;
