@@ -18,3 +18,10 @@ add_dependencies(system_test notifier tally)
 weir_test(mysql_test SUITE mysql SOURCES mysql_test.cc LINKS weir_connector_crash weir_live_support)
 
 weir_test(embedding_test SUITE system SOURCES embedding_test.cc LINKS weir::weir weir_live_support)
+
+weir_test(sink_test SUITE system
+  SOURCES replica_test.cc sink_postgres_test.cc sink_recorded_test.cc
+  LINKS weir::postgres weir::testing weir_live_support Boost::iostreams fmt::fmt)
+target_compile_definitions(sink_test PRIVATE
+  WEIR_REPLICA="$<TARGET_FILE:replica>" WEIR_TEST_DATA="${weir_SOURCE_DIR}/tests/data")
+add_dependencies(sink_test replica)
