@@ -9,6 +9,7 @@ endfunction()
 
 weir_workload(assemble)
 weir_workload(large_transaction)
+weir_workload(long_work)
 weir_workload(wide_input)
 weir_workload(pass_through baselines/bare_loop.cc)
 target_link_libraries(bench_pass_through PRIVATE PkgConfig::rdkafka)

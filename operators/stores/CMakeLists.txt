@@ -1,6 +1,7 @@
 weir_library(weir_stores
   SOURCES
     agenda.cc
+    idle_watch.cc
     key_timers.cc
     key_values.cc
     keys.cc

@@ -2,7 +2,6 @@ weir_library(weir_windows
   SOURCES
     aggregate.cc
     hopping.cc
-    idle_watch.cc
     join_rows.cc
     packing.cc
     session.cc

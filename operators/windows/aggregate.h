@@ -8,9 +8,9 @@
 #include <weir/detail/any_window.h>
 #include <weir/processor.h>
 
+#include "operators/stores/idle_watch.h"
 #include "operators/stores/time_index.h"
 #include "operators/windows/bounds.h"
-#include "operators/windows/idle_watch.h"
 #include "operators/windows/notes.h"
 #include "operators/windows/window_entries.h"
 

@@ -19,9 +19,9 @@
 
 #include <weir/stream_join.h>
 
+#include "operators/stores/idle_watch.h"
 #include "operators/tables/piece.h"
 #include "operators/windows/bounds.h"
-#include "operators/windows/idle_watch.h"
 #include "operators/windows/join_rows.h"
 #include "operators/windows/notes.h"
 #include "operators/windows/packing.h"

@@ -9,10 +9,10 @@
 
 #include <weir/suppress.h>
 
+#include "operators/stores/idle_watch.h"
 #include "operators/stores/keys.h"
 #include "operators/stores/time_index.h"
 #include "operators/windows/bounds.h"
-#include "operators/windows/idle_watch.h"
 #include "operators/windows/notes.h"
 #include "operators/windows/packing.h"
 

@@ -9,6 +9,7 @@ add_subdirectory(placement)
 add_subdirectory(rows)
 add_subdirectory(state)
 add_subdirectory(steps)
+add_subdirectory(windows)
 
 add_test(NAME Readme.ShowsTheProgramThatIsCompiled
          COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/readme_test.cmake)

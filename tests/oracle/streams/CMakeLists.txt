@@ -8,3 +8,6 @@ weir_test(stateless_oracle SUITE oracle SOURCES stateless_test.cc LINKS weir_str
 weir_test(tables_oracle SUITE oracle
   SOURCES aggregates_test.cc table_joins_test.cc
   LINKS weir_streams_oracle weir::testing)
+weir_test(windows_oracle SUITE oracle
+  SOURCES stream_joins_test.cc windows_test.cc
+  LINKS weir_streams_oracle weir::testing)

@@ -1,4 +1,4 @@
-#include "operators/windows/idle_watch.h"
+#include "operators/stores/idle_watch.h"
 
 #include <algorithm>
 #include <cstdint>
