@@ -49,6 +49,7 @@ void add_input_flags(CLI::App& app, Invocation& asked) {
                "Read the brokers from the start and print the output; write nothing to them");
   app.add_flag("--exit-at-end", asked.exit_at_end,
                "Stop once all that the brokers hold is processed");
+  app.add_flag("--stay", asked.stay, "Go on serving after a capture or a dry run has ended");
 }
 
 void add_application_flags(CLI::App& app, Config& config) {
@@ -92,6 +93,26 @@ void add_kafka_flags(CLI::App& app, Config& config) {
       ->type_name("NAME=VALUE");
 }
 
+void add_server_flags(CLI::App& app, Config& config) {
+  QueryConfig& query = config.query;
+  app.option_defaults()->group("Servers");
+  app.add_option("--http", config.http, "Serve the status page, metrics and health checks");
+  app.add_option("--grpc", query.listen, "Serve queries");
+  app.add_option("--grpc-advertise", query.advertise, "Where other instances reach this one");
+  app.add_option("--grpc-cert", query.tls.certificate, "Serve with TLS, and this certificate");
+  app.add_option("--grpc-key", query.tls.key, "The certificate's private key");
+  app.add_option("--grpc-ca", query.tls.authority, "Who signs the other side's certificate");
+  app.add_flag("--grpc-mutual-tls", query.mutual_tls, "Refuse callers with no such certificate");
+  app.add_flag("--grpc-allow-plaintext", query.allow_plaintext, "Leave loopback with no TLS");
+  app.add_option("--grpc-max-request", query.limits.request_bytes, "The largest request");
+  app.add_option("--grpc-max-response", query.limits.response_bytes, "The largest message sent");
+  app.add_option("--grpc-max-keys", query.limits.keys, "Keys in one request");
+  app.add_option("--grpc-max-scan", query.limits.scan_entries, "Entries before a scan pauses");
+  app.add_option("--grpc-max-calls", query.limits.calls, "Calls at once");
+  app.add_option("--grpc-max-watches", query.limits.watches, "Watches at once");
+  add_duration(app, "--grpc-wait-ms", query.limits.wait, "How long a call with no deadline waits");
+}
+
 void add_own_flag(CLI::App& app, const Flag& flag) {
   if (const auto* on = std::get_if<bool*>(&flag.target)) {
     app.add_flag(flag.name, **on, flag.help);
@@ -99,6 +120,11 @@ void add_own_flag(CLI::App& app, const Flag& flag) {
     app.add_option(flag.name, **number, flag.help)->capture_default_str();
   } else if (const auto* text = std::get_if<std::string*>(&flag.target)) {
     app.add_option(flag.name, **text, flag.help)->capture_default_str();
+  } else if (const auto* choices = std::get_if<Choices>(&flag.target)) {
+    const auto choose = [choices](const std::string& word) { choices->by_word.at(word)(); };
+    app.add_option_function<std::string>(flag.name, choose, flag.help)
+        ->check(CLI::IsMember(choices->by_word))
+        ->default_str(choices->initial);
   } else {
     app.add_option(flag.name, *std::get<std::vector<std::string>*>(flag.target), flag.help);
   }
@@ -115,6 +141,7 @@ Result<Invocation, ExitCode> parse_flags(int argc, const char* const* argv,
   add_input_flags(app, asked);
   add_application_flags(app, asked.config);
   add_kafka_flags(app, asked.config);
+  add_server_flags(app, asked.config);
 
   try {
     app.parse(argc, argv);

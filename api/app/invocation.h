@@ -16,6 +16,7 @@ struct Invocation {
   std::optional<std::uint64_t> seed{};
   bool dry_run = false;
   bool exit_at_end = false;
+  bool stay = false;  ///< A rehearsal goes on serving after its input ends, until a signal.
   bool state_dir_given = false;
 };
 
