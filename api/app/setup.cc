@@ -1,13 +1,12 @@
 #include "api/app/setup.h"
 
 #include <algorithm>
-#include <thread>
 #include <utility>
 
 #include <fmt/core.h>
 
 #include "api/app/console_log.h"
-#include "engine/log/kafka.h"
+#include "api/app/persevere.h"
 
 namespace weir::app {
 namespace {
@@ -53,6 +52,14 @@ Status check(const Config& config) {
   return {};
 }
 
+}  // namespace
+
+Result<Config> complete(Config config) {
+  if (Status valid = check(config); !valid) return valid.error();
+  if (!config.log) config.log = console_log(config.app_id, config.log_level);
+  return config;
+}
+
 log::KafkaOptions kafka_options(const Config& config) {
   const engine::MemoryShares memory(config);
   return {.brokers = config.brokers,
@@ -63,30 +70,8 @@ log::KafkaOptions kafka_options(const Config& config) {
           .fetch_bytes = memory.fetch,
           .send_bytes = memory.send,
           .replication_factor = config.replication_factor,
-          .log = config.log};
-}
-
-/// Makes an attempt until it works, fails for good, or runs out of time.
-template <class T>
-Result<T> persevere(Duration timeout, detail::FunctionRef<log::Outcome<T>()> attempt) {
-  const engine::SystemClock clock;
-  const engine::Instant deadline = clock.instant() + timeout;
-  for (;;) {
-    log::Outcome<T> outcome = attempt();
-    if (outcome) return *std::move(outcome);
-    std::this_thread::sleep_for(Duration{200});
-    if (outcome.error().fault == log::Fault::kPermanent || clock.instant() >= deadline) {
-      return Error{outcome.error().message};
-    }
-  }
-}
-
-}  // namespace
-
-Result<Config> complete(Config config) {
-  if (Status valid = check(config); !valid) return valid.error();
-  if (!config.log) config.log = console_log(config.app_id, config.log_level);
-  return config;
+          .log = config.log,
+          .oauth = config.oauth};
 }
 
 Result<std::unique_ptr<log::Log>> open_kafka(const Config& config) {

@@ -9,6 +9,7 @@
 #include <weir/result.h>
 
 #include "engine/instance.h"
+#include "engine/log/kafka.h"
 #include "engine/log/log.h"
 
 namespace weir::app {
@@ -16,6 +17,7 @@ namespace weir::app {
 /// Checks every setting but the brokers, and fills in the log.
 Result<Config> complete(Config config);
 
+log::KafkaOptions kafka_options(const Config& config);
 Result<std::unique_ptr<log::Log>> open_kafka(const Config& config);
 
 /// The cluster's topics, once a broker has answered. It gives up after `connect_timeout`.
