@@ -1,15 +1,45 @@
 // The code of the pages on topologies, stores and time.
 
 #include <chrono>
+#include <iterator>
+#include <sstream>
 #include <string>
+#include <vector>
 
-#include <weir/key_value_store.h>
+#include <weir/weir.h>
 
 #include "tests/unit/api/helpers.h"
 
 namespace {
 
 using namespace std::chrono_literals;
+
+std::vector<std::string> split_words(const std::string& line) {
+  std::istringstream words(line);
+  return {std::istream_iterator<std::string>(words), {}};
+}
+
+constexpr weir::Topic<std::string, std::string> kLines{"lines"};
+constexpr weir::Topic<std::string, std::int64_t> kTotals{"totals"};
+constexpr weir::KeyValueStore<std::string, std::int64_t> kCounts{"counts"};
+
+weir::Result<weir::Topology> word_count() {
+  weir::Builder builder;
+  builder.stream(kLines)
+      .flat_map(split_words)
+      .key_by("by-word", [](const std::string& word) { return word; })
+      .count(kCounts)
+      .to(kTotals);
+  return builder.build();
+}
+
+TEST(TopologiesPage, CountsWordsThroughCrashes) {
+  weir::TestDriver driver(word_count(), {.seed = 7, .steps_between_crashes = 20});
+  driver.write(kLines, "1", "to be or not to be");
+  driver.crash_and_restart();
+  EXPECT_EQ(driver.get(kCounts, "be"), 2);
+  EXPECT_EQ(driver.read(kTotals).size(), 6);
+}
 
 constexpr weir::KeyValueStore<std::string, std::int64_t> kSeen{
     .name = "seen", .ttl = {std::chrono::hours(24)}, .queryable = true};
