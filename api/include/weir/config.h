@@ -54,6 +54,16 @@ struct Config {
   /// A topic that exists. If empty, Weir creates `weir.<app_id>.dead-letters`.
   std::string dead_letter_topic{};
 
+  /// How many other instances keep a copy of each task's stores up to date, to take over from.
+  std::int32_t standbys = 0;
+  /// Instances that may fail together name the same zone. A task's copies are spread over zones.
+  std::string zone{};
+  /// A running task moves here only when there are at most this many changelog records left to
+  /// read. Until then this instance warms up, and the task stays where it is.
+  std::int64_t max_catch_up = 10'000;
+  /// How long the stores of a task that has gone elsewhere stay on disk, in case it comes back.
+  Duration copy_lifetime{600'000};
+
   /// How long a silent instance keeps its tasks. Brokers allow no less than 6 s by default.
   Duration session_timeout{10'000};
   /// How long a dead instance's open transaction can hold up readers of its output.
