@@ -20,8 +20,8 @@ Edge add_after(Graph& graph, Edge input, OperatorSpec step, Where at) {
 
 }  // namespace
 
-void detail::add_effect(Graph& graph, Edge input, bool own_stage, std::string_view name,
-                        ErasedEffect effect, const EffectOptions& options, Where at) {
+void detail::add_effect(Graph& graph, Edge input, std::string_view name, ErasedEffect effect,
+                        const EffectOptions& options, Where at) {
   const std::string owned(name);
   vet_backoff("effect " + owned, options.first_backoff, options.longest_backoff, graph, at);
   if (options.max_in_flight < 1 || options.max_failures < 1 || options.max_waiting == 0 ||
@@ -31,11 +31,9 @@ void detail::add_effect(Graph& graph, Edge input, bool own_stage, std::string_vi
                      "zero",
                  at);
   }
-  if (!own_stage) {
-    const Edge stamped = add_after(graph, input, exits::stamp_for_effect(owned, options), at);
-    input = graph.add(RepartitionSpec{owned, stamped, options.partitions}, at);
-  }
-  add_after(graph, input, exits::call_effect(owned, std::move(effect), options), at);
+  const Edge stamped = add_after(graph, input, exits::stamp_for_effect(owned, options), at);
+  const Edge committed = graph.add(RepartitionSpec{owned, stamped, options.partitions}, at);
+  add_after(graph, committed, exits::call_effect(owned, std::move(effect), options), at);
 }
 
 void to_sink(const Stream<std::string, TransactionChunk>& transactions, std::string_view name,

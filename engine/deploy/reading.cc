@@ -18,17 +18,22 @@ log::Outcome<> read_stretch(log::Log& log, const TopicPartition& source, log::Wa
   log::Feed& feed = **opened;
 
   const SystemClock clock;
-  const Instant deadline = clock.instant() + kLongestWait;
+  Instant deadline = clock.instant() + kLongestWait;
   while (feed.position() < stretch.end) {
     if (const log::Message* message = feed.peek()) {
+      if (message->offset.before() >= stretch.end) break;
       if (log::Outcome<> visited = visit(*message); !visited) return visited;
       feed.pop();
+      deadline = clock.instant() + kLongestWait;
     } else if (feed.position() < stretch.end) {
       if (feed.failure() != nullptr) return *feed.failure();
       if (log::Outcome<> served = consumer->serve(); !served) return served;
       if (clock.instant() > deadline) {
-        return log::Failure{log::Fault::kRetriable,
-                            fmt::format("the broker of topic {} did not answer", source.topic)};
+        return log::Failure{
+            log::Fault::kRetriable,
+            fmt::format("topic {} cannot be read to its end: its broker does not answer, or a "
+                        "transaction is open on it",
+                        source.topic)};
       }
       bell.sleep(Duration{10});
     }

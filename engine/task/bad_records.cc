@@ -1,21 +1,15 @@
 #include "engine/task/bad_records.h"
 
-#include <vector>
-
 #include <fmt/core.h>
 
+#include <weir/detail/dead_letter.h>
+
 namespace weir::engine {
-namespace {
-
-// An exception's text may quote the record, and must not make the dead letter too large to send.
-constexpr std::size_t kLongestReason = 2'000;
-
-}  // namespace
 
 Status BadRecords::handle(const Casualty& casualty) {
-  const std::string what = fmt::format("bad record{}: {}: {:.{}}",
-                                       casualty.origin ? " at " + describe(*casualty.origin) : "",
-                                       casualty.step, casualty.reason, kLongestReason);
+  const std::string what = fmt::format(
+      "bad record{}: {}: {:.{}}", casualty.origin ? " at " + describe(*casualty.origin) : "",
+      casualty.step, casualty.reason, detail::kLongestLetterReason);
 
   switch (services_.settings.config.on_bad_record) {
     case BadRecordPolicy::kStop:
@@ -40,22 +34,12 @@ Status BadRecords::handle(const Casualty& casualty) {
 }
 
 Status BadRecords::dead_letter(const Casualty& casualty, const RawRecord& record) {
-  const Origin origin = casualty.origin ? *casualty.origin : Origin{};
-  const std::string partition = std::to_string(origin.partition.value);
-  const std::string offset = std::to_string(origin.offset.value);
-
-  std::vector<Header> headers(record.headers.begin(), record.headers.end());
-  headers.push_back({"weir.error.version", "1"});
-  headers.push_back({"weir.error.reason", Bytes(casualty.reason).substr(0, kLongestReason)});
-  headers.push_back({"weir.error.step", casualty.step});
-  if (casualty.origin != nullptr) {
-    headers.push_back({"weir.error.topic", origin.topic});
-    headers.push_back({"weir.error.partition", partition});
-    headers.push_back({"weir.error.offset", offset});
-  }
+  const Settings& settings = services_.settings;
+  const detail::DeadLetter letter(
+      record, {casualty.is_input ? detail::kInputLetter : detail::kDerivedLetter, casualty.reason,
+               casualty.step, casualty.origin, settings.config.app_id});
   try {
-    outputs_.topic(services_.settings.dead_letter_topic())
-        .send({record.key, record.value, record.time, headers}, std::nullopt);
+    outputs_.topic(settings.dead_letter_topic()).send(letter.record(), std::nullopt);
   } catch (const BadRecord& refusal) {
     return Error{refusal.what()};
   }

@@ -18,6 +18,7 @@ struct Casualty {
   const Origin* origin = nullptr;     ///< Null if it came of no input record.
   std::string step;
   std::string reason;
+  bool is_input = false;  ///< Whether it is the very record at `origin`, and so can be replayed.
 };
 
 /// A worker's bad-record policy.

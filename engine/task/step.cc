@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include <weir/detail/dead_letter.h>
+
 #include "engine/cut/board.h"
 #include "engine/restore/global_copy.h"
 #include "engine/task/repartition.h"
@@ -149,14 +151,24 @@ Timestamp Step::checked_time(const RawRecord& record, std::optional<Timestamp> t
 }
 
 void Step::inject(const RawRecord& record, const Origin& origin, std::optional<Timestamp> time) {
+  // The topic's other readers took this record the first time.
+  RawRecord own = record;
+  if (!record.headers.empty() && record.headers.back().name == detail::kReplayForHeader) {
+    if (record.headers.back().value != services().settings.config.app_id) {
+      return count_drop("replay for another application");
+    }
+    own.headers = record.headers.first(record.headers.size() - 1);
+  }
+
   std::optional<Casualty> casualty = do_or_undo(&origin, [&] {
     const Timestamp when = checked_time(record, time);
     task_.stream_time = std::max(task_.stream_time, {when});
-    forward({pointer_to(record.key), pointer_to(record.value), when, record.headers, &origin}, {});
+    forward({pointer_to(record.key), pointer_to(record.value), when, own.headers, &origin}, {});
   });
   if (!casualty) return;
 
-  casualty->record = &record;
+  casualty->record = &own;
+  casualty->is_input = true;
   const Status handled = task_.bench.bad_records.handle(*casualty);
   if (handled) return;
   // The record will be read again, so no trace of it may be committed. Members might hold one.

@@ -12,7 +12,7 @@ weir::Status post(const std::string& url, const std::string& json, const weir::A
 
 inline void post_notifications(weir::Builder& builder, const std::string& topic,
                                const std::string& url) {
-  weir::effect(builder, weir::Topic<std::string, std::string>{topic}, "webhook",
+  weir::effect(builder.stream(weir::Topic<std::string, std::string>{topic}), "webhook",
                [url](const std::string& json, const weir::Attempt& attempt) {
                  return post(url, json, attempt);
                });

@@ -9,6 +9,9 @@
 #include <boost/crc.hpp>
 #include <fmt/core.h>
 
+#include <weir/detail/dead_letter.h>
+#include <weir/headers.h>
+
 #include "operators/cdc/rows/place.h"
 #include "operators/cdc/rows/stored.h"
 #include "operators/cdc/steps.h"
@@ -42,6 +45,11 @@ std::partial_ordering compare(const Position& left, const Position& right) {
   const Place b = place_of(right);
   if (a.xid && a.xid == b.xid && a.epoch == b.epoch) return a.lsn <=> b.lsn;
   return left <=> right;
+}
+
+/// The mark went past such a change without taking it in.
+bool was_dead_letter(const Record<Row, Change>& record) {
+  return find_header(record.headers, detail::kReplayOfHeader) != nullptr;
 }
 
 /// How far one partition has come.
@@ -89,7 +97,8 @@ class DedupByPosition final : public Processor<Row, Change> {
           "fields of its source with add.fields; otherwise dedup() by an id",
           change.table));
     }
-    const bool is_new = change.key.empty() ? is_first_sighting(change) : advance(partition, change);
+    const bool out_of_turn = change.key.empty() || was_dead_letter(record);
+    const bool is_new = out_of_turn ? is_first_sighting(change) : advance(partition, change);
     is_new ? forward(record) : context().count_drop("duplicate");
   }
 
@@ -101,7 +110,8 @@ class DedupByPosition final : public Processor<Row, Change> {
   void process_read(const Record<Row, Change>& record, const std::string& partition) {
     const Change& change = *record.value;
     if (reads_ == Reads::kInitialOnce) {
-      if (change.snapshot == SnapshotMark::kIncremental || store_.get(partition)) {
+      if (change.snapshot == SnapshotMark::kIncremental ||
+          (store_.get(partition) && !was_dead_letter(record))) {
         return context().count_drop(kSnapshotRow);
       }
       // A first snapshot that is interrupted starts again.

@@ -13,6 +13,7 @@
 
 #include <fmt/core.h>
 
+#include <weir/detail/dead_letter.h>
 #include <weir/headers.h>
 
 #include "operators/exits/backoff.h"
@@ -26,7 +27,6 @@ namespace {
 constexpr char kCallTag = 'c';
 constexpr char kTriesTag = 't';
 constexpr char kTriesVersion = 1;
-constexpr std::size_t kLongestComplaint = 2'000;
 constexpr Duration kComplaintInterval{10'000};
 
 struct EffectPlan {
@@ -139,9 +139,6 @@ class EffectCaller final : public Operator {
   bool muted() const { return context_.is_rehearsal() && !options().in_rehearsals; }
 
   const char* reason_to_skip(const Record<Bytes, Bytes>& record) const {
-    if (!options().snapshots && find_header(record.headers, kSnapshotHeader) != nullptr) {
-      return "snapshot";
-    }
     if (record.value == nullptr && !plan_->effect.takes_tombstones) return "null value";
     return muted() ? "rehearsal" : nullptr;
   }
@@ -184,7 +181,7 @@ class EffectCaller final : public Operator {
     using enum CallOutcome::Kind;
     --in_flight_;
     Owed& owed = owed_.at(serial);
-    const Bytes reason = Bytes(outcome.reason).substr(0, kLongestComplaint);
+    const Bytes reason = Bytes(outcome.reason).substr(0, detail::kLongestLetterReason);
     if (outcome.kind == kFailed) ++owed.failures;
     if (outcome.kind == kDone) {
       forget(serial);
@@ -217,26 +214,20 @@ class EffectCaller final : public Operator {
   }
 
   void dead_letter(const OwedCall& call, Bytes reason) {
-    RawRecord letter = to_raw(call.record());
-    const Origin& origin = *call.record().origin;
-    const std::string step = "effect " + plan_->name;
-    const std::string partition = std::to_string(origin.partition.value);
-    const std::string offset = std::to_string(origin.offset.value);
-    std::vector<Header> headers(letter.headers.begin(), letter.headers.end());
+    RawRecord record = to_raw(call.record());
+    std::vector<Header> headers(record.headers.begin(), record.headers.end());
     if (find_header(headers, kIdempotencyKeyHeader) == nullptr) {
       headers.push_back({kIdempotencyKeyHeader, call.idempotency_key()});
     }
-    headers.insert(headers.end(), {{"weir.error.version", "1"},
-                                   {"weir.error.reason", reason},
-                                   {"weir.error.step", step},
-                                   {"weir.error.topic", origin.topic},
-                                   {"weir.error.partition", partition},
-                                   {"weir.error.offset", offset}});
-    letter.headers = headers;
-    context_.output(plan_->dead_letters).send(letter, std::nullopt);
+    record.headers = headers;
+    const Origin& origin = *call.record().origin;
+    const std::string step = "effect " + plan_->name;
+    const detail::DeadLetter letter(record, {detail::kEffectLetter, reason, step, &origin});
+    context_.output(plan_->dead_letters).send(letter.record(), std::nullopt);
     context_.count_drop("effect failed");
-    context_.log(LogLevel::kWarning, fmt::format("dead-lettering offset {} of {}, partition {}: {}",
-                                                 offset, origin.topic, partition, reason));
+    context_.log(LogLevel::kWarning,
+                 fmt::format("dead-lettering offset {} of {}, partition {}: {}",
+                             origin.offset.value, origin.topic, origin.partition.value, reason));
   }
 
   void forget(std::int64_t serial) {

@@ -1,4 +1,4 @@
-// The first half of an effect on a stream: the key is fixed here, and commits with the record.
+// The first half of an effect: the key is fixed here, and commits with the record.
 #include <memory>
 #include <string>
 #include <utility>

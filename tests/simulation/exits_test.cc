@@ -40,11 +40,7 @@ TEST(ExitsSimulation, EachRecordTakesEffectInOrderOrIsDeadLetteredOnce) {
     };
     const EffectOptions options{.max_in_flight = 3, .max_waiting = seed * 2, .max_failures = 2};
     Builder builder;
-    if (seed % 2 == 0) {
-      effect(builder.stream(kNumbers), "call", call, options);
-    } else {
-      effect(builder, kNumbers, "call", call, options);
-    }
+    effect(builder.stream(kNumbers), "call", call, options);
     TestDriver driver(builder.build(), {.seed = seed, .steps_between_crashes = 12});
 
     std::map<std::string, std::vector<std::int64_t>> expected;

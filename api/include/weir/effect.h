@@ -48,7 +48,7 @@ struct EffectOptions {
   bool snapshots = false;
   /// Whether to call under --capture and --dry-run too.
   bool in_rehearsals = false;
-  /// How many tasks call, for an effect on a stream. Zero: as many as its input has partitions.
+  /// How many tasks call. Zero: as many as its input has partitions.
   std::int32_t partitions = 0;
 };
 
@@ -59,9 +59,9 @@ struct ErasedEffect {
   bool takes_tombstones = false;
 };
 
-/// `input` carries bytes. With `own_stage`, it is a source that feeds nothing else.
-void add_effect(Graph& graph, Edge input, bool own_stage, std::string_view name,
-                ErasedEffect effect, const EffectOptions& options, Where at);
+/// `input` carries bytes.
+void add_effect(Graph& graph, Edge input, std::string_view name, ErasedEffect effect,
+                const EffectOptions& options, Where at);
 
 template <class F, class Argument>
 concept EffectOn =
@@ -119,18 +119,8 @@ template <class K, class V, class F>
 void effect(const Stream<K, V>& stream, std::string_view name, F call,
             const EffectOptions& options = {}, Where at = Where::current()) {
   const Stream<Bytes, Bytes> raw = stream.encoded("effect " + std::string(name), at);
-  detail::add_effect(stream.graph(), raw.edge(), false, name, detail::erase_effect<K, V>(call),
-                     options, at);
-}
-
-/// The same for the records of a topic, which this program may itself write. It needs no topic of
-/// its own.
-template <class K, class V, class F>
-void effect(Builder& builder, Topic<K, V> topic, std::string_view name, F call,
-            const EffectOptions& options = {}, Where at = Where::current()) {
-  const Stream<Bytes, Bytes> raw = builder.stream(Topic<Bytes, Bytes>{topic.name}, {}, at);
-  detail::add_effect(builder.graph(), raw.edge(), true, name, detail::erase_effect<K, V>(call),
-                     options, at);
+  detail::add_effect(stream.graph(), raw.edge(), name, detail::erase_effect<K, V>(call), options,
+                     at);
 }
 
 }  // namespace weir

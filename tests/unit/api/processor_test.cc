@@ -394,7 +394,9 @@ TEST(BadRecords, ADeadLetterHasTheOriginalBytesAndTheReason) {
   EXPECT_TRUE(mentions(headers.extract("weir.error.step").mapped(), {"map (processor_test.cc:"}));
   EXPECT_EQ(headers, (decltype(headers){{"trace", "7"},
                                         {"weir.error.version", "1"},
+                                        {"weir.error.kind", "input"},
                                         {"weir.error.reason", "not today"},
+                                        {"weir.error.app", "test"},
                                         {"weir.error.topic", "in"},
                                         {"weir.error.partition", "0"},
                                         {"weir.error.offset", "1"}}));
@@ -428,7 +430,24 @@ TEST(BadRecords, InLongWorkOnlyTheForwardedRecordIsSetAside) {
   TestDriver driver(builder.build(), dead_lettering());
   driver.write(kIn, "k", "3");
   EXPECT_EQ(values(driver), (Strings{"3", "1"}));
-  EXPECT_EQ(driver.read(kDeadLetters).at(0).value, "2");
+  const auto letters = driver.read(kDeadLetters);
+  EXPECT_EQ(letters.at(0).value, "2");
+  EXPECT_EQ(headers_of(letters[0])["weir.error.kind"], "derived");
+}
+
+TEST(BadRecords, AReplayReachesOnlyTheApplicationThatItIsFor) {
+  Builder builder;
+  builder.stream(kIn).to(kOut);
+  TestDriver driver(builder.build());
+  for (const char* app_id : {"test", "other"}) {
+    const std::vector<Header> headers = {{"trace", "7"}, {"weir.replay.for", app_id}};
+    driver.write_raw("in", {.value = app_id, .headers = headers});
+  }
+  const auto passed = driver.read(Topic<Bytes, Bytes>{"out"});
+  ASSERT_EQ(passed.size(), 1);
+  EXPECT_EQ(passed[0].value, "test");
+  EXPECT_EQ(headers_of(passed[0]), (std::map<std::string, std::string>{{"trace", "7"}}));
+  EXPECT_EQ(driver.progress().counts.drops.at("replay for another application"), 1);
 }
 
 TEST(BadRecords, AnObstacleIsWaitedOutAndNeverDeadLetters) {

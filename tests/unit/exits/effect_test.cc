@@ -185,20 +185,21 @@ TEST(Effect, AnOutageFillsOnlyItsOwnStageAndLosesNothing) {
   }
 }
 
-TEST(Effect, WhatCannotBeDecodedIsDeadLetteredAtOnceToTheChosenTopic) {
-  std::vector<std::int64_t> calls;
-  Builder builder;
-  effect(builder, Topic<std::string, std::int64_t>{"in"}, "call",
-         [&](std::int64_t number, const Attempt& /*attempt*/) { calls.push_back(number); },
-         {.dead_letter_topic = "other"});
-  TestDriver driver(builder.build());
-  driver.write(kIn, "k", "seven");
-  driver.write(Topic<std::string, std::int64_t>{"in"}, "k", 7);
+TEST(Effect, ABadRecordIsDeadLetteredAtOnceToTheChosenTopic) {
+  Strings calls;
+  TestDriver driver(calling(ValueCall([&](const std::string& value, const Attempt&) -> Status {
+                              calls.push_back(value);
+                              if (value == "bad") throw BadRecord("it never will do");
+                              return {};
+                            }),
+                            {.dead_letter_topic = "other"}));
+  driver.write(kIn, "k", "bad");
+  driver.write(kIn, "k", "good");
   const auto letters = driver.read(kOther);
   ASSERT_EQ(letters.size(), 1U);
-  EXPECT_TRUE(mentions(header_of(letters[0], "weir.error.reason"), {"cannot decode the value"}));
-  EXPECT_EQ(header_of(letters[0], "weir.error.topic"), "in");
-  EXPECT_EQ(calls, std::vector<std::int64_t>{7});
+  EXPECT_EQ(header_of(letters[0], "weir.error.reason"), "it never will do");
+  EXPECT_EQ(header_of(letters[0], "weir.error.kind"), "effect");
+  EXPECT_EQ(calls, (Strings{"bad", "good"}));
 }
 
 TEST(Effect, FatalStopsTheProgramAndTheCallIsStillOwed) {

@@ -149,7 +149,8 @@ struct ByPosition : testing::Test {
     const std::string value = fmt::format(
         R"({{"before":null,"after":{},"op":"{}","source":{{"name":"shop","table":"t",{}}}}})", row,
         sent.op, source);
-    const std::vector<Header> headers = {{"__debezium.context.runId", sent.run}};
+    std::vector<Header> headers = {{"__debezium.context.runId", sent.run}};
+    if (from_dead_letters) headers.push_back({"weir.replay.of", "letters/0/0"});
     driver.create_topic("shop.public.t", 3);
     driver.write_raw("shop.public.t",
                      {sent.key ? NullableBytes(key) : std::nullopt, value, at(++written), headers},
@@ -176,7 +177,16 @@ struct ByPosition : testing::Test {
                           if (level == LogLevel::kWarning) warnings += line;
                         }}}};
   std::int64_t written = 0;
+  bool from_dead_letters = false;
 };
+
+TEST_F(ByPosition, PassesAReplayedDeadLetterThatIsBehindTheMark) {
+  EXPECT_EQ(passing({{"later", 2, 100, 120}}), Strings{"later"});
+  from_dead_letters = true;
+  EXPECT_EQ(passing({{"earlier", 1, 10, 20}}), Strings{"earlier"});
+  from_dead_letters = false;
+  EXPECT_EQ(passing({{"later", 2, 100, 120}}), Strings());
+}
 
 TEST_F(ByPosition, KeepsRowsWhoseLsnGoesBackwardsAndDropsAReplay) {
   const Streamed a{"a", 1, 10, 90};
