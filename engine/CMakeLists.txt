@@ -43,6 +43,7 @@ weir_library(weir_engine
     task/task.cc
     task/timers.cc
     worker/transactor.cc
+    worker/vitals.cc
     worker/worker.cc
   LINKS weir_engine_formats weir_log weir_mark_format weir_placement weir_state absl::strings Boost::headers Boost::json fmt::fmt
         Threads::Threads)

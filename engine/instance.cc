@@ -9,6 +9,7 @@
 #include "engine/cut/watcher.h"
 #include "engine/dispatcher.h"
 #include "engine/housekeeper.h"
+#include "engine/placement/control_record.h"
 #include "engine/restore/restorer.h"
 #include "engine/services.h"
 #include "engine/serving/served_state.h"
@@ -16,6 +17,25 @@
 #include "engine/worker/worker.h"
 
 namespace weir::engine {
+namespace {
+
+std::vector<InstanceInfo> instances_in(const Plan& plan, std::uint64_t own_fingerprint) {
+  std::vector<InstanceInfo> instances;
+  instances.reserve(plan.members.size());
+  for (const Plan::Member& member : plan.members) {
+    instances.push_back({member.instance, member.address, member.manifest == own_fingerprint});
+  }
+  for (const auto& [stage, owners] : plan.owners) {
+    Partition partition;
+    for (const std::size_t owner : owners) {
+      instances.at(owner).tasks[stage].push_back(partition);
+      ++partition.value;
+    }
+  }
+  return instances;
+}
+
+}  // namespace
 
 struct Instance::Parts {
   Parts(Topology graph, Settings chosen, Deployment deployed,
@@ -95,16 +115,21 @@ std::vector<Actor*> Instance::helpers() {
 void Instance::use_job_threads() { parts_->job_threads.enable(); }
 
 Progress Instance::progress() const {
-  Progress total{.phase = Phase::kRunning};
+  Progress total{.phase = Phase::kRunning, .instance = parts_->settings.instance};
   for (const auto& worker : parts_->workers) {
     Progress part = worker->progress();
     total.phase = std::min(total.phase, part.phase);
     std::ranges::move(part.tasks, std::back_inserter(total.tasks));
     accumulate(total.counts, part.counts);
+    total.unresponsive_for = std::max(total.unresponsive_for, part.unresponsive_for);
   }
   std::ranges::sort(total.tasks, {},
                     [](const TaskProgress& task) { return std::tie(task.stage, task.partition); });
   total.cuts = parts_->cuts.all();
+  if (const std::shared_ptr<const Plan> latest = plan()) {
+    total.generation = latest->generation.value;
+    total.instances = instances_in(*latest, parts_->deployment.fingerprint);
+  }
   return total;
 }
 

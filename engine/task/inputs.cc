@@ -180,12 +180,14 @@ void Inputs::pop(std::size_t input) {
 bool Inputs::at_end() const { return std::ranges::all_of(positions_, &InputPosition::at_end); }
 
 std::int64_t Inputs::lag() const {
-  std::int64_t lag = 0;
-  for (std::size_t input = 0; input < lanes_.size(); ++input) {
-    const NextOffset next = positions_[input].next;
-    lag += std::max(lanes_[input].feed->known_end().value_or(next), next).value - next.value;
-  }
-  return lag;
+  std::int64_t total = 0;
+  for (std::size_t input = 0; input < lanes_.size(); ++input) total += lag(input);
+  return total;
+}
+
+std::int64_t Inputs::lag(std::size_t input) const {
+  const NextOffset next = positions_[input].next;
+  return std::max(lanes_[input].feed->known_end().value_or(next), next).value - next.value;
 }
 
 const log::Failure* Inputs::failure() const {

@@ -58,6 +58,7 @@ class Inputs {
 
   bool at_end() const;
   std::int64_t lag() const;
+  std::int64_t lag(std::size_t input) const;
   const log::Failure* failure() const;
 
  private:

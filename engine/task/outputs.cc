@@ -84,8 +84,23 @@ void Outputs::follow(const Layout& layout) {
 
 Destination Outputs::destination(const TopicPartition& place) {
   const auto [entry, fresh] = destinations_.emplace(place, Destination{places_.size()});
-  if (fresh) places_.push_back(place);
+  if (fresh) {
+    places_.push_back(place);
+    drained_.emplace_back(services_.topology.stages().size());
+  }
   return entry->second;
+}
+
+std::map<std::string, Totals> Outputs::take_counts() {
+  std::map<std::string, Totals> counts;
+  for (std::size_t to = 0; to < drained_.size(); ++to) {
+    for (std::size_t stage = 0; stage < drained_[to].size(); ++stage) {
+      if (const std::int64_t records = std::exchange(drained_[to][stage], 0); records != 0) {
+        counts[services_.topology.stages()[stage].name][places_[to].topic] += records;
+      }
+    }
+  }
+  return counts;
 }
 
 std::int32_t Outputs::append(NullableBytes bytes) {
@@ -96,7 +111,7 @@ std::int32_t Outputs::append(NullableBytes bytes) {
 
 void Outputs::add(Destination to, const RawRecord& record) {
   records_.push_back(
-      {to, record.time, {append(record.key), append(record.value)}, record.headers.size()});
+      {to, record.time, {append(record.key), append(record.value)}, record.headers.size(), stage_});
   for (const Header& header : record.headers) {
     headers_.push_back({append(header.name), append(header.value)});
   }
@@ -130,6 +145,7 @@ log::Outcome<> Outputs::drain(
       roll_back({});
       return sent;
     }
+    ++drained_[waiting.to.index][waiting.stage];
   }
   roll_back({});
   ++drains_;

@@ -10,6 +10,7 @@
 
 #include <weir/detail/function_ref.h>
 #include <weir/processor.h>
+#include <weir/progress.h>
 
 #include "engine/admin_client.h"
 #include "engine/services.h"
@@ -44,6 +45,11 @@ class Outputs {
     return places_[destination.index];
   }
 
+  /// What is sent from now on counts as this stage's.
+  void attribute_to(std::size_t stage) { stage_ = stage; }
+  /// By stage and topic, how many records have been drained since the last call.
+  std::map<std::string, Totals> take_counts();
+
   Mark mark() const { return {records_.size(), headers_.size(), bytes_.size()}; }
   void roll_back(const Mark& mark);
 
@@ -64,6 +70,7 @@ class Outputs {
     Timestamp time;
     Sizes key_and_value;
     std::size_t headers;
+    std::size_t stage;
   };
 
   void add(Destination to, const RawRecord& record);
@@ -81,6 +88,9 @@ class Outputs {
   std::vector<Sizes> headers_;
   std::string bytes_;
   std::size_t drains_ = 0;
+
+  std::size_t stage_ = 0;
+  std::vector<std::vector<std::int64_t>> drained_;  // By destination, then by stage.
 };
 
 }  // namespace weir::engine

@@ -90,6 +90,7 @@ void Task::open_entrances(std::vector<StartingPoint> points) {
 
 bool Task::take_turn(const Allowance& allowance) {
   const Services& services = parts_.bench.services;
+  parts_.bench.outputs.attribute_to(parts_.stage);
   parts_.inputs.start_turn(services.clock.instant());
   const Timestamp now = services.clock.now();
 
@@ -144,6 +145,7 @@ bool Task::complete_job() {
 }
 
 void Task::complete_jobs(std::chrono::steady_clock::time_point deadline) {
+  parts_.bench.outputs.attribute_to(parts_.stage);
   while (parts_.jobs.await(deadline)) complete_job();
 }
 
@@ -172,6 +174,7 @@ bool Task::read_one() {
   if (!input) return false;
 
   const log::Message& message = parts_.inputs.head(*input);
+  last_record_time_ = message.record.time;
   if (!take_frontier(*input, message.record) && !process(*input, message)) return false;
   parts_.inputs.pop(*input);
   return true;
@@ -216,7 +219,7 @@ bool Task::process(std::size_t input, const log::Message& message) {
     blocked_by_.clear();
     retry_.succeeded();
   }
-  ++parts_.bench.counts.records_read;
+  ++entrances_[input].read;
   return true;
 }
 
@@ -240,6 +243,7 @@ void Task::update_entrance_frontier(Step& entrance) {
 
 void Task::seal() {
   served_->begin_commit();
+  parts_.bench.outputs.attribute_to(parts_.stage);
   for (const auto& step : steps_) {
     // Until its first resume, an operator may not have set the hold that its stores call for.
     if (all_resumed_once_) step->update_frontier();
@@ -295,6 +299,14 @@ void Task::mark_committed() {
   for (const auto& [name, store] : parts_.stores) store->clear_writes();
   parts_.inputs.mark_committed();
   called_ = false;
+
+  Counts& counts = parts_.bench.counts;
+  Totals& reads = counts.reads[parts_.bench.services.topology.stages()[parts_.stage].name];
+  for (std::size_t input = 0; input < entrances_.size(); ++input) {
+    const std::int64_t records = std::exchange(entrances_[input].read, 0);
+    counts.records_read += records;
+    reads[parts_.inputs.positions()[input].source.topic] += records;
+  }
 }
 
 std::size_t Task::buffered_bytes() const {
@@ -308,6 +320,30 @@ bool Task::idle() const {
   if (touched() || flow_.resume_wanted || flow_.frontiers_changed) return false;
   if (parts_.jobs.outstanding()) return false;
   return blocked() || paused() || (parts_.inputs.at_end() && !parts_.end_samples.pending());
+}
+
+Vitals::Reading Task::reading() const {
+  Vitals::Reading reading{.unread = parts_.inputs.lag(),
+                          .backlog = backlog(),
+                          .at_end = parts_.inputs.at_end(),
+                          .idle = idle(),
+                          .resuming = flow_.resume_wanted};
+  for (const InputPosition& position : parts_.inputs.positions()) {
+    reading.read += position.next.value;
+  }
+  // Kafka gives a record that has no timestamp -1.
+  if (last_record_time_ > Timestamp{}) {
+    reading.age = parts_.bench.services.clock.now() - last_record_time_;
+  }
+  return reading;
+}
+
+Totals Task::lag_by_topic() const {
+  Totals lags;
+  for (std::size_t input = 0; input < entrances_.size(); ++input) {
+    lags[parts_.inputs.positions()[input].source.topic] += parts_.inputs.lag(input);
+  }
+  return lags;
 }
 
 std::vector<std::string> Task::notes() const {

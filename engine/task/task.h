@@ -16,6 +16,7 @@
 #include "engine/task/input_note.h"
 #include "engine/task/parts.h"
 #include "engine/task/step.h"
+#include "engine/worker/vitals.h"
 
 namespace weir::engine {
 
@@ -73,6 +74,8 @@ class Task {
   std::int64_t backlog() const { return flow_.backlog; }
   /// Whether it is waiting to try a record again.
   bool blocked() const { return !blocked_by_.empty(); }
+  Vitals::Reading reading() const;
+  Totals lag_by_topic() const;
   std::vector<std::string> notes() const;
   std::vector<Gauge> gauges() const;
   Status check_drained() const;
@@ -83,6 +86,7 @@ class Task {
     InputNote note;
     bool carries_frontier;
     std::map<Partition, CommitMark> marks{};  // Each sender's latest.
+    std::int64_t read = 0;                    // Records, since the last commit.
   };
 
   void wire_steps();
@@ -106,6 +110,7 @@ class Task {
 
   bool called_ = false;
   bool all_resumed_once_ = false;
+  Timestamp last_record_time_{};
   std::string blocked_by_;
   Backoff retry_;
   std::shared_ptr<ServedTask> served_;  // After the stores, so that it is withdrawn before they go.

@@ -12,6 +12,8 @@ namespace {
 using log::Outcome;
 
 constexpr Duration kPublishInterval{250};
+// A worker that has published nothing for this long is stuck in a call, and its tasks with it.
+constexpr Duration kLongestSilence{5'000};
 constexpr Duration kLongestSleep{250};
 // How long a shutdown waits for jobs. Whatever takes longer is done again by the next owner.
 constexpr Duration kJobGrace{5'000};
@@ -98,6 +100,7 @@ Status Worker::recover_from(const log::Failure& failure) {
   } else {
     services_.logger(LogLevel::kWarning, "going back to the last commit: {}", failure.message);
     backoff_.failed(services_.clock.instant() + remedy.pause);
+    last_failure_ = failure.message;
   }
   publish();
   return {};
@@ -111,6 +114,7 @@ void Worker::discard_work() {
     seat.task.reset();
   }
   bench_.counts = {};
+  bench_.outputs.take_counts();
   if (had_work) ++committed_counts_.aborts;
 }
 
@@ -139,7 +143,8 @@ bool Worker::take_assignment() {
   for (TaskId& id : assignment->tasks) {
     const auto stage = std::ranges::find(stages, id.stage, &Topology::Stage::name);
     detail::check(stage != stages.end(), "an instance is given only stages that it has");
-    seats_.push_back({std::move(id), static_cast<std::size_t>(stage - stages.begin())});
+    seats_.push_back({std::move(id), static_cast<std::size_t>(stage - stages.begin()),
+                      Vitals(services_.clock.instant())});
   }
   layout_.reset();
   publish();
@@ -157,7 +162,7 @@ Outcome<bool> Worker::follow_layout() {
     if (seat.task) {
       if (Outcome<bool> committed = commit(); !committed) return committed;
     }
-    seat = {seat.id, seat.stage, std::move(inputs)};
+    seat = {seat.id, seat.stage, Vitals(services_.clock.instant()), std::move(inputs)};
   }
   layout_ = layout;
   return true;
@@ -258,17 +263,31 @@ Outcome<bool> Worker::commit() {
   }
   if (touched.empty()) return false;
 
+  const Instant began = services_.clock.instant();
   const Outcome<log::Checkpoints> offsets = transactor_.commit(touched, *grant_);
   if (!offsets) return offsets.error();
-  commit_at_ = services_.clock.instant() + services_.settings.config.commit_interval;
+  const Instant now = services_.clock.instant();
+  commit_at_ = now + services_.settings.config.commit_interval;
+  for (Seat& seat : seats_) {
+    if (seat.task) seat.vitals.on_commit(now, seat.task->reading());
+  }
+  bench_.counts.writes = bench_.outputs.take_counts();
   accumulate(committed_counts_, std::exchange(bench_.counts, {}));
   if (!offsets->empty()) {
-    ++committed_counts_.commits;
+    count_commit(now - began);
     backoff_.succeeded();
+    last_failure_.clear();
     hooks_.on_commit(*offsets);
   }
   publish();
   return true;
+}
+
+void Worker::count_commit(Duration took) {
+  ++committed_counts_.commits;
+  Timings& times = committed_counts_.commit_times;
+  ++times.counts.at(std::ranges::lower_bound(Timings::kBounds, took) - Timings::kBounds.begin());
+  times.total += took;
 }
 
 Status Worker::finish() {
@@ -309,37 +328,66 @@ std::size_t Worker::buffered_bytes() const {
   return bytes;
 }
 
+TaskProgress Worker::report_on(Seat& seat, Instant now) const {
+  TaskProgress task{seat.id.stage, seat.id.partition};
+  if (seat.task) {
+    seat.vitals.report_running(now, seat.task->reading(), task);
+    task.lag_by_topic = seat.task->lag_by_topic();
+    task.notes = seat.task->notes();
+    task.gauges = seat.task->gauges();
+  } else if (layout_ && seat.inputs.empty()) {
+    task.notes = {"it has no input yet"};
+  } else {
+    seat.vitals.report_restoring(now, seat.recovery ? seat.recovery->remaining() : 0, task);
+  }
+  if (task.stalled_for >= kLongestSilence && !last_failure_.empty()) {
+    task.notes.push_back("its worker last failed with: " + last_failure_);
+  }
+  return task;
+}
+
 void Worker::publish() {
+  const Instant now = services_.clock.instant();
   Progress progress{.phase = grant_ ? Phase::kRunning : Phase::kJoining,
                     .counts = committed_counts_};
-  for (const Seat& seat : seats_) {
-    TaskProgress& task = progress.tasks.emplace_back(seat.id.stage, seat.id.partition, !seat.task);
-    if (seat.task) {
-      task.lag = seat.task->inputs().lag() + seat.task->backlog();
-      task.notes = seat.task->notes();
-      task.gauges = seat.task->gauges();
-    } else {
-      progress.phase = Phase::kRestoring;
-      task.lag = seat.recovery ? seat.recovery->remaining() : 0;
-    }
+  for (Seat& seat : seats_) {
+    progress.tasks.push_back(report_on(seat, now));
+    if (progress.tasks.back().restoring) progress.phase = Phase::kRestoring;
   }
-  publish_at_ = services_.clock.instant() + kPublishInterval;
+  publish_at_ = now + kPublishInterval;
   const std::scoped_lock lock(mutex_);
   published_ = std::move(progress);
+  published_at_ = now;
 }
 
 Progress Worker::progress() const {
   const std::scoped_lock lock(mutex_);
-  return published_;
+  Progress progress = published_;
+  progress.unresponsive_for = services_.clock.instant() - published_at_;
+  if (progress.unresponsive_for < kLongestSilence) return progress;
+  for (TaskProgress& task : progress.tasks) {
+    task.staleness += progress.unresponsive_for;
+    task.stalled_for += progress.unresponsive_for;
+  }
+  return progress;
 }
 
 void accumulate(Counts& total, const Counts& more) {
+  const auto add = [](Totals& sums, const Totals& parts) {
+    for (const auto& [name, count] : parts) sums[name] += count;
+  };
   total.records_read += more.records_read;
   total.records_written += more.records_written;
   total.bad_records += more.bad_records;
   total.commits += more.commits;
   total.aborts += more.aborts;
-  for (const auto& [reason, count] : more.drops) total.drops[reason] += count;
+  add(total.drops, more.drops);
+  for (const auto& [stage, topics] : more.reads) add(total.reads[stage], topics);
+  for (const auto& [stage, topics] : more.writes) add(total.writes[stage], topics);
+  for (std::size_t bucket = 0; bucket < more.commit_times.counts.size(); ++bucket) {
+    total.commit_times.counts.at(bucket) += more.commit_times.counts.at(bucket);
+  }
+  total.commit_times.total += more.commit_times.total;
 }
 
 }  // namespace weir::engine

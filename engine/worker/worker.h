@@ -16,6 +16,7 @@
 #include "engine/restore/restorer.h"
 #include "engine/task/task.h"
 #include "engine/worker/transactor.h"
+#include "engine/worker/vitals.h"
 
 namespace weir::engine {
 
@@ -61,6 +62,7 @@ class Worker final : public Actor {
   struct Seat {
     TaskId id;
     std::size_t stage;
+    Vitals vitals;
     std::vector<TaskInput> inputs{};
     std::shared_ptr<Recovery> recovery{};
     std::unique_ptr<Task> task{};
@@ -78,6 +80,8 @@ class Worker final : public Actor {
   bool commit_is_due() const;
   log::Outcome<bool> commit();
   std::size_t buffered_bytes() const;
+  void count_commit(Duration took);
+  TaskProgress report_on(Seat& seat, Instant now) const;
   void publish();
 
   const Services& services_;
@@ -99,6 +103,7 @@ class Worker final : public Actor {
   Backoff backoff_;
   Backoff sampling_backoff_;
   Counts committed_counts_;
+  std::string last_failure_;  // Since the last commit.
 
   std::atomic<bool> commit_requested_ = false;
   std::atomic<bool> settled_ = false;
@@ -106,6 +111,7 @@ class Worker final : public Actor {
   mutable std::mutex mutex_;
   std::optional<Assignment> inbox_;
   Progress published_;
+  Instant published_at_ = services_.clock.instant();
 };
 
 /// Adds `more` to `total`.

@@ -22,6 +22,9 @@ enum class Phase : std::uint8_t {
   kFailed,
 };
 
+/// Numbers of things, by name.
+using Totals = std::map<std::string, std::int64_t, std::less<>>;
+
 struct TaskProgress {
   std::string stage;
   Partition partition;
@@ -33,10 +36,25 @@ struct TaskProgress {
   std::vector<Gauge> gauges{};
   /// While restoring: the offsets that there were to read.
   std::int64_t restore_size = 0;
-  /// How far behind the present its work is. Zero once it has read all that there is.
+  /// Once it is running: the offsets still to read of each topic.
+  Totals lag_by_topic{};
+  /// For how long, at most, its oldest unread record has waited. Zero while it has no lag.
   Duration staleness{};
   /// How long it has had work waiting and got no further.
   Duration stalled_for{};
+  /// While restoring: an estimate, once there is one.
+  std::optional<Duration> restore_time_left{};
+};
+
+/// A copy of the stores of another instance's task, which this one keeps up to date.
+struct StandbyProgress {
+  std::string stage;
+  Partition partition;
+  bool heir = false;  ///< It will be given the task once it is warm.
+  bool warm = false;
+  std::int64_t lag = 0;  ///< Changelog offsets still to read.
+  /// Since it last had everything. None before the first time.
+  std::optional<Duration> staleness{};
 };
 
 /// How long something took, over all the times that it was done.
@@ -54,12 +72,13 @@ struct Timings {
 struct Counts {
   std::int64_t records_read = 0;
   std::int64_t records_written = 0;
-  std::int64_t bad_records = 0;                              ///< Skipped or dead-lettered.
-  std::map<std::string, std::int64_t, std::less<>> drops{};  ///< By reason.
+  std::int64_t bad_records = 0;  ///< Skipped or dead-lettered.
+  Totals drops{};                ///< By reason.
   std::int64_t commits = 0;
   std::int64_t aborts = 0;
-  std::map<std::string, std::int64_t, std::less<>> read_by_stage{};
-  std::map<std::string, std::int64_t, std::less<>> written_by_topic{};
+  /// The records read and written, by stage and then by topic.
+  std::map<std::string, Totals> reads{};
+  std::map<std::string, Totals> writes{};
   Timings commit_times{};
 };
 
@@ -84,6 +103,7 @@ struct Progress {
   Duration unresponsive_for{};
   /// One for each database whose transactions are read in commit order, once it is known.
   std::vector<Cut> cuts{};
+  std::vector<StandbyProgress> standbys{};
 };
 
 }  // namespace weir

@@ -148,6 +148,7 @@ void Assembler::finish(OpenTransaction& transaction, std::optional<CommitNumber>
     finished_.add(transaction.id, source_time, transaction.last_position);
   }
   if (transaction.set_aside) --state_->set_aside;
+  if (transaction.reported) --state_->reported;
   if (transaction.key == trouble_key_) trouble_.clear();
   on_gone(transaction, commit);
   ledger_.close(transaction);
@@ -187,6 +188,7 @@ bool Assembler::give_up_if_overdue(OpenTransaction& transaction) {
     if (transaction.reported) return false;
     context_->log(LogLevel::kWarning, trouble_ + "; waiting");
     transaction.reported = transaction.changed = true;
+    ++state_->reported;
     return false;
   }
 
@@ -196,6 +198,7 @@ bool Assembler::give_up_if_overdue(OpenTransaction& transaction) {
   if (transaction.tally.rows > 0) release_.start({.key = transaction.key, .copying = true});
   transaction.set_aside = transaction.changed = true;
   ++state_->set_aside;
+  if (std::exchange(transaction.reported, false)) --state_->reported;
   degrade(transaction);
   on_gone(transaction, std::nullopt);
   return true;
@@ -266,6 +269,16 @@ std::string Assembler::status() const {
   if (state_->set_aside > 0) add(fmt::format("{} set aside", state_->set_aside));
   if (state_->has_delivered) add(state_->tables.describe(plan_->source.tables, context_->now()));
   return text;
+}
+
+std::vector<Gauge> Assembler::gauges() const {
+  const auto gauge = [&](const char* name, auto value) {
+    return Gauge{name, static_cast<double>(value), plan_->name};
+  };
+  return {gauge("open_transactions", ledger_.size() - state_->set_aside),
+          gauge("incomplete_transactions", state_->reported),
+          gauge("set_aside_transactions", state_->set_aside),
+          gauge("spilled_bytes", ledger_.spilled_bytes())};
 }
 
 Status Assembler::check_drained() const {

@@ -45,6 +45,7 @@ class Assembler : public Operator {
   void before_commit() final;
   void on_timer(const Timer& timer) final;
   std::string status() const final;
+  std::vector<Gauge> gauges() const final;
   Status check_drained() const final;
 
   /// All but `make` and `starts_timeline`.
@@ -111,9 +112,11 @@ class Assembler : public Operator {
     std::int64_t set_aside = 0;
     bool has_delivered = false;
     bool has_reused_xids = false;
+    std::int64_t reported = 0;  ///< How many are incomplete, and are being waited for.
 
     static void fields(auto& self, auto& io) {
-      io(self.tables, self.request, self.set_aside, self.has_delivered, self.has_reused_xids);
+      io(self.tables, self.request, self.set_aside, self.has_delivered, self.has_reused_xids,
+         self.reported);
     }
   };
 
