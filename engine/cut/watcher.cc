@@ -13,7 +13,6 @@ CutWatcher::CutWatcher(const Services& services)
     : services_(services), topic_{services.settings.names().cut(), {0}}, admin_(services.log) {}
 
 Result<bool> CutWatcher::step() {
-  if (!services_.deployment.layout.topics.contains(topic_.topic)) return false;
   if (!backoff_.ready(services_.clock.instant())) return false;
   const log::Outcome<bool> worked = read();
   if (worked) {

@@ -2,6 +2,7 @@
 
 #include <absl/strings/escaping.h>
 
+#include "engine/cut/mark.h"
 #include "engine/formats.pb.h"
 
 namespace weir::engine {
@@ -18,6 +19,7 @@ std::string to_metadata(const InputNote& note) {
   stored.set_commits(note.commits);
   if (note.stream_time) stored.set_stream_time_ms(note.stream_time->time_since_epoch().count());
   for (const CommitNumber frontier : note.frontiers) stored.add_frontiers(frontier.value);
+  if (note.mark) stored.set_mark(encode_mark(*note.mark));
   return std::string(kThisVersion) + absl::Base64Escape(stored.SerializeAsString());
 }
 
@@ -36,6 +38,7 @@ Result<std::optional<InputNote>> from_metadata(const std::string& metadata) {
   InputNote note{.first = {stored.first_offset()}, .commits = stored.commits()};
   if (stored.has_stream_time_ms()) note.stream_time = Timestamp{Duration{stored.stream_time_ms()}};
   for (const std::int64_t frontier : stored.frontiers()) note.frontiers.push_back({frontier});
+  note.mark = decode_mark(stored.mark());
   return std::optional(std::move(note));
 }
 

@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "operators/cdc/assembly/assembler.h"
+#include "operators/cdc/assembly/head.h"
 #include "operators/cdc/assembly/horizon.h"
 #include "operators/cdc/assembly/queue.h"
 #include "operators/cdc/assembly/snapshots.h"
@@ -61,6 +62,7 @@ class CommitOrderAssembler final : public Assembler {
   CommitOrderAssembler(Context& context, SharedPlan plan)
       : Assembler(context, std::move(plan)),
         timeline_(store(), "T"),
+        delivered_(store(), "H"),
         queue_(store()),
         horizon_(context, store()) {
     for (const InputPosition& input : context.inputs()) {
@@ -69,6 +71,7 @@ class CommitOrderAssembler final : public Assembler {
     if (timeline_->last_commit) {
       context.advance_frontier(CommitNumber{*timeline_->last_commit - (releasing() ? 1 : 0)});
     }
+    mark_frontier();
   }
 
   void process(const AnyRecord& record, Port input) override {
@@ -308,7 +311,12 @@ class CommitOrderAssembler final : public Assembler {
   CommitNumber next_commit() override { return commit_at(1); }
 
   void on_gone(const OpenTransaction& transaction, std::optional<CommitNumber> commit) override {
-    if (commit) context().advance_frontier(*commit);
+    if (commit) {
+      context().advance_frontier(*commit);
+      delivered_->advance(
+          transaction, *commit, !transaction.set_aside && !transaction.key.starts_with(kLooseBatch),
+          tables().worst(plan().source.tables, transaction.last_written), plan().source);
+    }
     if (!transaction.id.empty()) {
       std::string batch = batch_behind(transaction.key);
       if (ledger().find(batch) != nullptr) timeline_->due_batch = std::move(batch);
@@ -380,9 +388,16 @@ class CommitOrderAssembler final : public Assembler {
     queue_.flush();
     horizon_.save();
     timeline_.save();
+    delivered_.save();
+    mark_frontier();
+  }
+
+  void mark_frontier() {
+    if (const std::optional<CommitMark> mark = delivered_->mark()) context().mark_frontier(*mark);
   }
 
   wire::Saved<Timeline> timeline_;
+  wire::Saved<Head> delivered_;
   StoredQueue queue_;  ///< The keys of transactions, in the order of their first markers.
   Horizon horizon_;
   Horizon::Watch watch_;

@@ -12,6 +12,8 @@ namespace {
 /// A change larger than this gives its buffers back, so that the spares stay small.
 constexpr std::size_t kSpareBytes = 4096;
 
+}  // namespace
+
 void assign_commit_position(Position& position, const OpenTransaction& transaction) {
   if (!transaction.commit_lsn || transaction.last_position.empty()) {
     position = transaction.last_position;
@@ -22,8 +24,6 @@ void assign_commit_position(Position& position, const OpenTransaction& transacti
   place.lsn.reset();
   assign_position(position, place);
 }
-
-}  // namespace
 
 Release::Release(Store& store, Ledger& ledger, Refill* refill, const TransactionOptions& options)
     : ledger_(&ledger), refill_(refill), options_(&options), cursor_(store, "C") {}

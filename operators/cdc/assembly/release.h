@@ -39,6 +39,9 @@ struct ReleaseCursor {
   }
 };
 
+/// Gives `position` the value of TransactionChunk::position.
+void assign_commit_position(Position& position, const OpenTransaction& transaction);
+
 class Release {
  public:
   /// `refill` may be null.
