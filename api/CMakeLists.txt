@@ -13,6 +13,7 @@ weir_library(weir
     app/stop_signals.cc
     app/tail.cc
     dsl/cdc_steps.cc
+    dsl/consistent.cc
     dsl/debezium.cc
     dsl/describe.cc
     dsl/exits.cc
@@ -22,6 +23,7 @@ weir_library(weir
   LINKS
     weir_assembly
     weir_cdc_steps
+    weir_consistent
     weir_engine
     weir_exits
     weir_log

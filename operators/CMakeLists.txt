@@ -2,6 +2,7 @@ add_subdirectory(stores)
 add_subdirectory(tables)
 add_subdirectory(windows)
 add_subdirectory(cdc)
+add_subdirectory(consistent)
 add_subdirectory(exits)
 add_subdirectory(postgres)
 

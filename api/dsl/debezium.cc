@@ -45,7 +45,8 @@ SourceSpec source_for(const cdc::SharedPlan& plan) {
           .check =
               [plan](std::span<const TopicInfo> existing) {
                 return plan->topics.check_markers(existing, plan->options.order);
-              }};
+              },
+          .connector = std::make_shared<const DebeziumOptions>(plan->source)};
 }
 
 Edge add(Graph& graph, OperatorSpec step, std::vector<Edge> inputs, Where at) {
@@ -89,7 +90,8 @@ Stream<Row, Change> Debezium::changes(Where at) const {
       SourceSpec{
           .gathers = true,
           .also_reads = [topics](std::string_view topic) { return topics->reads_rows_from(topic); },
-          .check = [topics](std::span<const TopicInfo> all) { return topics->check_prefix(all); }},
+          .check = [topics](std::span<const TopicInfo> all) { return topics->check_prefix(all); },
+          .connector = std::make_shared<const DebeziumOptions>(options_)},
       at);
   return {*graph_, add(*graph_, cdc::decode_changes(options_), {records}, at)};
 }

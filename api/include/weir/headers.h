@@ -12,6 +12,12 @@ namespace weir {
 inline constexpr std::string_view kEventIdHeader = "weir.event.id";
 /// The place in the database's log of the commit that the record came of.
 inline constexpr std::string_view kPositionHeader = "weir.position";
+/// That commit's CommitNumber, in decimal.
+inline constexpr std::string_view kCommitHeader = "weir.commit";
+/// Its TransactionChunk::id. Absent if it has none.
+inline constexpr std::string_view kTransactionHeader = "weir.transaction";
+/// Present only if Weir cannot vouch that the record is true. Its value names the TableState.
+inline constexpr std::string_view kStateHeader = "weir.state";
 /// Present only on a record that came of a snapshot. Its value names the SnapshotKind.
 inline constexpr std::string_view kSnapshotHeader = "weir.snapshot";
 
