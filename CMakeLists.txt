@@ -20,6 +20,8 @@ add_subdirectory(state)
 add_subdirectory(operators)
 add_subdirectory(engine)
 add_subdirectory(api)
+add_subdirectory(api/query)
+add_subdirectory(api/grpc)
 
 if(WEIR_BUILD_PROGRAMS)
   add_subdirectory(tools)

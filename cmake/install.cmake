@@ -22,7 +22,7 @@ function(weir_install_libraries folder)
   endforeach()
 endfunction()
 
-foreach(folder api/include state operators engine api)
+foreach(folder api/include state operators engine api api/query api/grpc)
   weir_install_libraries(${weir_SOURCE_DIR}/${folder})
 endforeach()
 

@@ -3,11 +3,13 @@
 #include <stdexcept>
 #include <tuple>
 
+#include <weir/query.h>
 #include <weir/testing/driver.h>
 
 #include "api/app/capture.h"
 #include "api/app/setup.h"
 #include "api/app/tail.h"
+#include "api/query/host.h"
 #include "engine/deploy/layout.h"
 #include "engine/executor/stepper.h"
 #include "engine/log/partitioner.h"
@@ -104,6 +106,7 @@ class TestDriver::Rig {
 
   void crash() {
     if (log_) log_->sever();
+    if (queries_) queries_->attach(nullptr);
     stepper_.reset();
     instance_.reset();
     log_.reset();
@@ -115,6 +118,17 @@ class TestDriver::Rig {
   void lose_disk() {
     disk_ = state::make_memory_disk();
     settings_.instance += "+";
+  }
+
+  Queries queries() {
+    if (!queries_) {
+      queries_ = query::Host::for_stepping(topology_, settings_.config.query.limits, [this] {
+        const Result<Pace> pace = step();
+        return pace && *pace != Pace::kSettled;
+      });
+      if (instance_) queries_->attach(&instance_->served());
+    }
+    return queries_->queries();
   }
 
   Progress progress() const {
@@ -186,6 +200,7 @@ class TestDriver::Rig {
       return;
     }
     instance_ = *std::move(opened);
+    if (queries_) queries_->attach(&instance_->served());
     stepper_.emplace(*instance_, kStepsPerCommit);
   }
 
@@ -204,6 +219,7 @@ class TestDriver::Rig {
   std::unique_ptr<log::EmbeddedLog> log_;
   std::unique_ptr<engine::Instance> instance_;
   std::optional<engine::Stepper> stepper_;
+  std::unique_ptr<query::Host> queries_;
   std::optional<Error> failure_;
   Duration waited_{};
   std::int64_t restarts_ = 0;
@@ -260,6 +276,7 @@ void TestDriver::lose_disk_and_restart() {
   rig_->lose_disk();
 }
 
+Queries TestDriver::queries() { return rig_->queries(); }
 Progress TestDriver::progress() const { return rig_->progress(); }
 std::int64_t TestDriver::restarts() const { return rig_->restarts(); }
 Timestamp TestDriver::now() const { return rig_->clock().now(); }

@@ -38,7 +38,6 @@ void ServedTask::begin_commit() {
 // round. So a commit that the journal misses is under the ceiling that the watcher gets.
 void ServedTask::note_store(const StoreSpec& spec, state::BufferedStore& store,
                             std::optional<CommitNumber> ceiling) {
-  if (!spec.queryable || spec.layout == nullptr) return;
   if (ceiling) {
     const std::scoped_lock lock(mutex_);
     ceilings_[spec.name] = *ceiling;

@@ -6,6 +6,7 @@
 #include <map>
 #include <utility>
 
+#include "engine/cut/board.h"
 #include "engine/serving/served_task.h"
 #include "engine/task/repartition.h"
 
@@ -18,6 +19,18 @@ constexpr std::size_t kOutputPerTurn = std::size_t{256} << 10U;
 // The allowance is checked after each of a turn's first records, in case they are slow, and then
 // only once in this many.
 constexpr std::int32_t kRecordsPerCheck = 16;
+
+// A step may be given a commit's changes before its own frontier gets there, but only by a step of
+// this task whose frontier has.
+CommitNumber ceiling_at(std::size_t node, std::span<const std::unique_ptr<Step>> steps,
+                        const Timelines& timelines) {
+  CommitNumber ceiling = kNoFrontier;
+  for (const auto& step : steps) {
+    if (timelines.reaching(step->node()) != timelines.reaching(node)) continue;
+    ceiling = std::max(ceiling, step->input_frontier());
+  }
+  return ceiling;
+}
 
 }  // namespace
 
@@ -286,8 +299,12 @@ void Task::show_commit() {
   for (const auto& step : steps_) {
     const auto* spec = std::get_if<OperatorSpec>(&nodes[step->node()].spec);
     if (spec == nullptr) continue;
-    const auto ceiling = all_resumed_once_ ? std::optional(step->input_frontier()) : std::nullopt;
     for (const StoreSpec& store : spec->stores) {
+      if (!store.queryable || store.layout == nullptr) continue;
+      std::optional<CommitNumber> ceiling;
+      if (all_resumed_once_) {
+        ceiling = ceiling_at(step->node(), steps_, parts_.bench.services.cuts.timelines());
+      }
       served_->note_store(store, *parts_.stores.at(store.name), ceiling);
     }
   }

@@ -19,6 +19,8 @@
 
 namespace weir {
 
+class Queries;
+
 struct DriverOptions {
   /// For the topics that the driver has to create.
   std::int32_t partitions = 3;
@@ -123,6 +125,10 @@ class TestDriver {
     }
     return entries;
   }
+
+  /// The reads that a service would make, of queryable stores; include <weir/query.h>. They run the
+  /// application only while they have to wait, and fail once it has nothing left to do.
+  Queries queries();
 
   /// Counts start again from zero at each restart.
   Progress progress() const;
