@@ -1,0 +1,1 @@
+# The query service, in process and over loopback gRPC.
