@@ -6,13 +6,26 @@ readonly jvm=(java -XX:+UseSerialGC -XX:-UsePerfData -Djava.net.preferIPv4Stack=
 # For a JVM that lives too briefly to repay the optimising compiler.
 readonly quick_jvm=("${jvm[@]}" -XX:TieredStopAtLevel=1)
 
+# make_certificate NAME: a self-signed NAME.pem for 127.0.0.1, and NAME.keystore with its key too.
+make_certificate() {
+  local stem=$dir/$1
+  [[ ! -f $stem.keystore ]] || return 0
+  openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -noenc -days 3650 \
+    -subj /CN=127.0.0.1 -addext subjectAltName=IP:127.0.0.1 -keyout "$stem.key" -out "$stem.pem" \
+    2>>"$dir/kafka.log" || fail_with_log kafka "has no certificate"
+  (umask 077 && cat "$stem.key" "$stem.pem" >"$stem.keystore")
+}
+
 start_kafka() {
   local jars config=$dir/kafka.properties
   jars=$(jars kafka)
+  make_certificate broker
+  make_certificate stranger
   cat >"$config" <<END
 process.roles=broker,controller
 node.id=1
-listeners=PLAINTEXT://127.0.0.1:$(port kafka),CONTROLLER://127.0.0.1:$(port controller)
+listeners=PLAINTEXT://127.0.0.1:$(port kafka),CONTROLLER://127.0.0.1:$(port controller),SASL_SSL://127.0.0.1:$(port secure)
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL
 controller.listener.names=CONTROLLER
 controller.quorum.voters=1@127.0.0.1:$(port controller)
 log.dirs=$dir/kafka
@@ -29,6 +42,16 @@ group.initial.rebalance.delay.ms=0
 group.min.session.timeout.ms=1000
 transaction.abort.timed.out.transaction.cleanup.interval.ms=1000
 log.cleaner.dedupe.buffer.size=16777216
+# The secure listener. It takes unsigned OAuth tokens, and guest may do only what ACLs allow.
+ssl.keystore.type=PEM
+ssl.keystore.location=$dir/broker.keystore
+sasl.enabled.mechanisms=PLAIN,OAUTHBEARER
+listener.name.sasl_ssl.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule \
+  required user_weir="open-sesame" user_guest="guest";
+listener.name.sasl_ssl.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule \
+  required unsecuredLoginStringClaim_sub="broker";
+authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
+super.users=User:ANONYMOUS;User:weir
 END
   [[ -f $dir/kafka/meta.properties ]] ||
     "${quick_jvm[@]}" -cp "$jars/*" kafka.tools.StorageTool format -c "$config" \
