@@ -1,4 +1,9 @@
+# Apart from the command, so that tests can run it on the embedded log.
+weir_library(weir_letter_box
+  SOURCES letter.cc letter_box.cc topic_extent.cc
+  LINKS weir_engine weir_log absl::strings fmt::fmt)
+
 weir_program(weir_tool
-  SOURCES main.cc assemble.cc outbox.cc set_aside.cc
-  LINKS weir::weir weir_log absl::strings CLI11::CLI11 fmt::fmt)
+  SOURCES main.cc assemble.cc dead_letters.cc kafka_command.cc outbox.cc set_aside.cc
+  LINKS weir::weir weir_letter_box weir_log absl::strings Boost::headers CLI11::CLI11 fmt::fmt)
 set_target_properties(weir_tool PROPERTIES OUTPUT_NAME weir)

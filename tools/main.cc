@@ -17,6 +17,7 @@ struct Command {
 
 constexpr std::array kCommands = {
     Command{"assemble", weir::tools::assemble, "Print each database transaction whole, as JSON"},
+    Command{"dead-letters", weir::tools::dead_letters, "List, replay or discard failed records"},
     Command{"outbox", weir::tools::outbox, "Print the records that routing an outbox gives"},
     Command{"set-aside", weir::tools::set_aside, "List, retry or discard incomplete transactions"},
 };
@@ -24,7 +25,7 @@ constexpr std::array kCommands = {
 void print_usage(std::FILE* to) {
   fmt::print(to, "Usage: weir COMMAND [OPTIONS]\n\n");
   for (const Command& command : kCommands) {
-    fmt::print(to, "  {:<12}{}\n", command.name, command.summary);
+    fmt::print(to, "  {:<14}{}\n", command.name, command.summary);
   }
   fmt::print(to, "\n`weir COMMAND --help` lists a command's options.\n");
 }

@@ -1,38 +1,31 @@
 // `weir set-aside`: what an application has set aside, and requests to deliver or forget it.
 #include <algorithm>
-#include <chrono>
-#include <cstdio>
 #include <map>
 #include <string>
-#include <thread>
-#include <vector>
+#include <utility>
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
 #include <fmt/core.h>
 
 #include <weir/row.h>
 
-#include "engine/log/kafka.h"
+#include "engine/clock.h"
+#include "engine/names.h"
 #include "tools/commands.h"
+#include "tools/kafka_command.h"
+#include "tools/topic_extent.h"
 
 namespace weir::tools {
 namespace {
 
-using namespace std::chrono_literals;
-
-constexpr Duration kDeadline = 30s;
-constexpr Duration kPause = 10ms;
+constexpr Duration kRequestDeadline{30'000};
 
 struct SetAsideSettings {
-  log::KafkaOptions kafka{.group = "weir-set-aside"};
   std::string app_id;
   std::string name;
   std::string action;
   std::string id;
 
-  std::string topic() const { return "weir." + app_id + "." + name + "-set-aside"; }
+  std::string topic() const { return engine::Names(app_id).own(name + "-set-aside"); }
 };
 
 /// By id, the latest notice of each transaction that is still set aside.
@@ -46,72 +39,48 @@ void note(Notices& notices, const RawRecord& record) {
   if (event == "delivered" || event == "discarded") notices.erase(id);
 }
 
-Status read_partition(log::Consumer& consumer, const TopicPartition& partition, NextOffset start,
-                      Notices& notices) {
-  auto feed = consumer.open(partition, start);
-  if (!feed) return Error{feed.error().message};
-  for (Duration waited{}; waited < kDeadline;) {
-    if (const log::Message* message = (*feed)->peek()) {
-      note(notices, message->record);
-      (*feed)->pop();
-      waited = {};
-      continue;
-    }
-    if (const log::Failure* failure = (*feed)->failure()) return Error{failure->message};
-    if ((*feed)->at_end()) return {};
-    if (const auto served = consumer.serve(); !served) return Error{served.error().message};
-    std::this_thread::sleep_for(kPause);
-    waited += kPause;
-  }
-  return Error{"the brokers gave no more of " + partition.topic + "; try again"};
-}
-
-Result<Notices> read_notices(log::Log& kafka, const std::string& topic) {
-  const auto admin = kafka.admin();
-  const auto topics = admin->topics();
-  if (!topics) return Error{topics.error().message};
+log::Outcome<Notices> read_notices(log::Log& kafka, const std::string& topic) {
+  const auto topics = kafka.admin()->topics();
+  if (!topics) return topics.error();
   const auto found = std::ranges::find(*topics, topic, &TopicInfo::name);
   if (found == topics->end()) {
-    return Error{"there is no topic " + topic +
-                 "; --app-id and --name must be those of an application whose policy is to set "
-                 "incomplete transactions aside"};
+    return refusal("there is no topic " + topic +
+                   "; --app-id and --name must be those of an application whose policy is to set "
+                   "incomplete transactions aside");
   }
-  std::vector<TopicPartition> partitions;
-  partitions.reserve(static_cast<std::size_t>(found->partitions));
-  for (std::int32_t i = 0; i < found->partitions; ++i) partitions.push_back({topic, {i}});
-  const auto marks = admin->watermarks(partitions);
-  if (!marks) return Error{marks.error().message};
+  const auto extent = TopicExtent::of(kafka, *found);
+  if (!extent) return extent.error();
 
   Notices notices;
-  const auto consumer = kafka.consumer(log::ReadPattern::kControl, [] {});
-  for (std::size_t i = 0; i < partitions.size(); ++i) {
-    const Status read = read_partition(*consumer, partitions[i], (*marks)[i].start, notices);
-    if (!read) return read.error();
-  }
+  const auto read = extent->read(
+      [&](const TopicPartition& /*from*/, const log::Message& message) -> log::Outcome<> {
+        try {
+          note(notices, message.record);
+          return {};
+        } catch (const BadRecord& bad) {
+          return refusal(topic + " holds a record that Weir did not write: " + bad.what());
+        }
+      });
+  if (!read) return read.error();
   return notices;
 }
 
-Status send_request(log::Log& kafka, const std::string& topic, const SetAsideSettings& asked) {
-  if (const auto made = kafka.admin()->create({.name = topic}); !made) {
-    return Error{made.error().message};
-  }
+log::Outcome<> send_request(log::Log& kafka, const std::string& topic,
+                            const SetAsideSettings& asked) {
+  if (auto made = kafka.admin()->create({.name = topic}); !made) return made;
   const auto producer = kafka.producer();
-  const auto now = std::chrono::floor<Duration>(std::chrono::system_clock::now());
-  const auto sent =
-      producer->send({topic, {}}, {.key = asked.id, .value = asked.action, .time = now});
-  if (!sent) return Error{sent.error().message};
-  const auto flushed = producer->flush(kDeadline);
-  if (!flushed) return Error{flushed.error().message};
-  if (!*flushed) return Error{"the brokers did not acknowledge the request; try again"};
+  const RawRecord request{asked.id, asked.action, engine::SystemClock().now()};
+  if (auto sent = producer->send({topic, {}}, request); !sent) return sent;
+  const auto flushed = producer->flush(kRequestDeadline);
+  if (!flushed) return flushed.error();
+  if (!*flushed) return refusal("the brokers did not acknowledge the request; try again");
   fmt::print("asked to {} {}; `weir set-aside list` shows what came of it\n", asked.action,
              asked.id);
   return {};
 }
 
-Status act(const SetAsideSettings& asked) {
-  const auto kafka = log::open_kafka(asked.kafka);
-  if (!kafka) return kafka.error();
-  const Result<Notices> notices = read_notices(**kafka, asked.topic());
+log::Outcome<> act(log::Log& kafka, const SetAsideSettings& asked) {
+  const auto notices = read_notices(kafka, asked.topic());
   if (!notices) return notices.error();
   if (asked.action == "list") {
     for (const auto& [id, notice] : *notices) fmt::print("{}\n", notice.to_json());
@@ -119,9 +88,9 @@ Status act(const SetAsideSettings& asked) {
   }
   const auto notice = notices->find(asked.id);
   if (notice == notices->end()) {
-    return Error{"give the id of a transaction that `weir set-aside list` shows"};
+    return refusal("give the id of a transaction that `weir set-aside list` shows");
   }
-  return send_request(**kafka, notice->second.get<std::string>("retry_topic"), asked);
+  return send_request(kafka, std::string(notice->second["retry_topic"].stored()), asked);
 }
 
 }  // namespace
@@ -136,31 +105,9 @@ int set_aside(int argc, const char* const* argv) {
       ->required()
       ->check(CLI::IsMember({"list", "retry", "force", "discard"}));
   app.add_option("id", asked.id, "The transaction");
-  app.add_option("--brokers", asked.kafka.brokers)->required()->type_name("HOST:PORT,...");
-  app.add_option("--app-id", asked.app_id, "The application's")->required();
+  app.add_option("--app-id", asked.app_id, "The application's")->required()->envname("WEIR_APP_ID");
   app.add_option("--name", asked.name, "What it passed to transactions()")->required();
-  app.add_option("-X", "Any librdkafka property")
-      ->type_name("NAME=VALUE")
-      ->take_all()
-      ->each([&](const std::string& property) {
-        const std::size_t equals = property.find('=');
-        if (equals == std::string::npos) throw CLI::ValidationError("write it as NAME=VALUE");
-        asked.kafka.properties[property.substr(0, equals)] = property.substr(equals + 1);
-      });
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& mistake) {
-    return app.exit(mistake) == 0 ? 0 : 2;
-  }
-
-  Status outcome;
-  try {
-    outcome = act(asked);
-  } catch (const BadRecord& bad) {
-    outcome = Error{asked.topic() + " holds a record that Weir did not write: " + bad.what()};
-  }
-  if (!outcome) fmt::print(stderr, "weir set-aside: {}\n", outcome.error().message);
-  return outcome ? 0 : 1;
+  return run_on_kafka(app, argc, argv, [&](log::Log& kafka) { return act(kafka, asked); });
 }
 
 }  // namespace weir::tools
