@@ -8,6 +8,7 @@ weir_library(weir
     app/invocation.cc
     app/rehearsal.cc
     app/run.cc
+    app/servers.cc
     app/setup.cc
     app/state_directory.cc
     app/stop_signals.cc

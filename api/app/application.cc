@@ -5,6 +5,7 @@
 
 #include <weir/application.h>
 
+#include "api/app/servers.h"
 #include "api/app/setup.h"
 #include "api/app/state_directory.h"
 #include "engine/executor/threads.h"
@@ -19,6 +20,7 @@ struct Holdings {
   engine::SystemClock clock;
   std::unique_ptr<log::Log> log;
   std::unique_ptr<engine::Instance> instance;
+  std::shared_ptr<app::Servers> servers;
 };
 
 Result<std::shared_ptr<Holdings>> acquire(const Topology& topology, const Config& config) {
@@ -42,6 +44,10 @@ Result<std::shared_ptr<Holdings>> acquire(const Topology& topology, const Config
                                      {*held->log, *held->disk, held->clock});
   if (!instance) return instance.error();
   held->instance = *std::move(instance);
+
+  auto servers = app::Servers::start(*held->instance, held->directory->stores());
+  if (!servers) return servers.error();
+  held->servers = *std::move(servers);
   return held;
 }
 
@@ -87,6 +93,8 @@ class Application::Running {
     std::shared_ptr<Holdings> held = std::move(held_);
     lock.unlock();
 
+    held->servers->outlive(last_);
+    if (!outcome) showing_failure_ = held->servers;
     held.reset();
     lock.lock();
     released_ = true;
@@ -97,6 +105,7 @@ class Application::Running {
   std::condition_variable ended_;
   std::shared_ptr<Holdings> held_;
   Progress last_;
+  std::shared_ptr<app::Servers> showing_failure_;
   bool released_ = false;
   std::stop_source stop_;
   std::jthread supervisor_;

@@ -10,6 +10,7 @@
 
 #include "api/app/capture.h"
 #include "api/app/reporter.h"
+#include "api/app/servers.h"
 #include "api/app/setup.h"
 #include "api/app/state_directory.h"
 #include "api/app/stop_signals.h"
@@ -64,9 +65,10 @@ class Rehearsal {
     (void)std::signal(SIGPIPE, SIG_IGN);
     Status ended = engine::drain(clock_, [this] { return settle(); });
     if (reader_left_) return {};
-    if (stop_.stop_requested() && live()) ended = stepper_->finish();
+    if (stop_.stop_requested() && live() && stepper_) ended = stepper_->finish();
     const Status printed = print_output();
-    return ended ? printed : ended;
+    if (!printed) return ended ? printed : ended;
+    return asked_.stay && !stop_.stop_requested() ? stay(ended) : ended;
   }
 
  private:
@@ -136,14 +138,29 @@ class Rehearsal {
     auto instance = open_instance(*topology_, settings_, {*log_, *disk_, clock_});
     if (!instance) return instance.error();
     instance_ = *std::move(instance);
+    auto servers = Servers::start(*instance_, scratch_->path());
+    if (!servers) return servers.error();
+    servers_ = *std::move(servers);
     stepper_.emplace(*instance_, kStepsPerCommit);
     return {};
+  }
+
+  Result<Pace> step() {
+    Result<Pace> pace = stepper_->step();
+    if (!pace) {
+      stepper_.reset();
+      Progress last = instance_->progress();
+      last.phase = Phase::kFailed;
+      last.error = pace.error();
+      servers_->outlive(last);
+    }
+    return pace;
   }
 
   // On real brokers the input ends only with --exit-at-end; otherwise this runs until a signal.
   Result<engine::Instance*> settle() {
     while (!stop_.stop_requested() && !reader_left_) {
-      const Result<Pace> pace = stepper_->step();
+      const Result<Pace> pace = step();
       if (!pace) return pace.error();
       if (Status printed = print_output(); !printed) return printed.error();
       reporter_.tick([this] { return instance_->progress(); });
@@ -156,12 +173,29 @@ class Rehearsal {
     return Error{"stopped before the end of the capture"};
   }
 
+  // Goes on until a signal as a live instance would on quiet inputs. If the instance has failed,
+  // the status page stays to show why.
+  Status stay(Status ended) {
+    const engine::Logger logger(settings_.config.log);
+    if (!ended) logger(LogLevel::kError, "{}", ended.error().message);
+    logger(LogLevel::kInfo, "the run has ended; serving until Ctrl-C");
+    staying_ = true;
+    while (!stop_.stop_requested() && !reader_left_) {
+      const Result<Pace> pace = stepper_ ? step() : Pace::kSettled;
+      if (!pace) ended = pace.error();
+      if (Status printed = print_output(); !printed && !reader_left_) return printed;
+      pass_time(pace ? *pace : Pace::kSettled);
+    }
+    return ended;
+  }
+
   void pass_time(Pace pace) {
-    if (pace != Pace::kBusy && (live() || instance_->blocked())) {
+    const bool real_time = live() || staying_;
+    if (pace != Pace::kBusy && (real_time || instance_->blocked())) {
       instance_->workers().front()->bell().sleep(kPause);
     }
     const engine::Instant before = std::exchange(last_tick_, real_clock_.instant());
-    if (live()) {
+    if (real_time) {
       clock_.advance(last_tick_ - before);
     } else if (pace != Pace::kBusy) {
       clock_.advance(kPause);
@@ -189,6 +223,7 @@ class Rehearsal {
   Reporter reporter_{settings_.config.log};
   std::stop_token stop_;
   bool reader_left_ = false;
+  bool staying_ = false;
   std::int64_t printed_commits_ = 0;
 
   engine::SystemClock real_clock_;
@@ -204,7 +239,8 @@ class Rehearsal {
   std::unique_ptr<state::Disk> disk_;
   std::optional<Topology> topology_;
   std::unique_ptr<engine::Instance> instance_;
-  std::optional<engine::Stepper> stepper_;
+  std::unique_ptr<Servers> servers_;
+  std::optional<engine::Stepper> stepper_;  // None once the instance has failed.
 };
 
 }  // namespace
