@@ -4,7 +4,20 @@ weir_library(weir
   SOURCES
     app/application.cc
     app/capture.cc
+    app/commands/commands.cc
+    app/commands/connect.cc
+    app/commands/doctor.cc
+    app/commands/doctor_connector.cc
+    app/commands/plan.cc
+    app/commands/reports.cc
+    app/commands/reset.cc
+    app/commands/site.cc
+    app/commands/survey.cc
     app/console_log.cc
+    app/flags/config_file.cc
+    app/flags/environment.cc
+    app/flags/options.cc
+    app/flags/readers.cc
     app/invocation.cc
     app/rehearsal.cc
     app/run.cc
@@ -34,12 +47,16 @@ weir_library(weir
     weir_stores
     weir_tables
     weir_windows
+    absl::strings
+    absl::time
     Boost::iostreams
     Boost::json
     CLI11::CLI11
+    CURL::libcurl
     fmt::fmt
     spdlog::spdlog
-    Threads::Threads)
+    Threads::Threads
+    tomlplusplus::tomlplusplus)
 add_library(weir::weir ALIAS weir)
 
 weir_library(weir_testing SOURCES testing/driver.cc LINKS weir_engine weir_log weir_state)

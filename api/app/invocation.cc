@@ -1,158 +1,205 @@
 #include "api/app/invocation.h"
 
-#include <map>
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <unistd.h>
+#include <utility>
 #include <vector>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <fmt/core.h>
+
+#include "api/app/flags/readers.h"
+#include "api/app/flags/sources.h"
+#include "engine/spelling.h"
 
 namespace weir::app {
 namespace {
 
 constexpr ExitCode kBadUsage{2};
 
-template <class Choice>
-void add_choice(CLI::App& app, const std::string& name, Choice& target,
-                const std::vector<std::string>& choices, const std::string& help) {
-  const auto choose = [&target, choices](const std::string& chosen) {
-    target = static_cast<Choice>(std::ranges::find(choices, chosen) - choices.begin());
-  };
-  app.add_option_function<std::string>(name, choose, help)
-      ->check(CLI::IsMember(choices))
-      ->type_name("")
-      ->default_str(choices.at(static_cast<std::size_t>(target)));
+struct Subcommand {
+  Command command;
+  std::string_view name;
+  std::string_view summary;
+};
+
+constexpr auto kSubcommands = std::to_array<Subcommand>({
+    {Command::kDescribe, "describe", "Print the topology"},
+    {Command::kPlan, "plan", "Print the topics and ACLs that it needs, and what a start changes"},
+    {Command::kDoctor, "doctor", "Check the cluster and the connector, and print each fix"},
+    {Command::kReset, "reset", "Move the inputs to the start, an offset or a time"},
+});
+
+/// A tool that only looks is no application, so it has none.
+std::span<const Subcommand> subcommands_of(const Program& program) {
+  return std::span(kSubcommands).first(program.read_only ? 0 : kSubcommands.size());
 }
 
-void add_duration(CLI::App& app, const std::string& name, Duration& target,
-                  const std::string& help) {
-  constexpr std::int64_t kDay = 86'400'000;
-  app.add_option_function<std::int64_t>(
-         name, [&target](std::int64_t ms) { target = Duration{ms}; }, help)
-      ->check(CLI::Range(std::int64_t{1}, kDay).description(""))
-      ->default_str(std::to_string(target.count()));
-}
-
-void add_input_flags(CLI::App& app, Invocation& asked) {
-  app.option_defaults()->group("Input");
-  CLI::Option* brokers =
-      app.add_option("--brokers", asked.config.brokers, "Run on Kafka")->type_name("HOST:PORT,...");
-  app.add_option("--capture", asked.capture,
-                 "Run on a file of `kcat -C -J` lines and print the output; - is standard input")
-      ->type_name("FILE")
-      ->excludes(brokers);
-  app.add_option_function<std::uint64_t>(
-         "--seed", [&asked](std::uint64_t seed) { asked.seed = seed; },
-         "Deliver across partitions in a random order, not in time order")
-      ->type_name("N");
-  app.add_flag("--dry-run", asked.dry_run,
-               "Read the brokers from the start and print the output; write nothing to them");
-  app.add_flag("--exit-at-end", asked.exit_at_end,
-               "Stop once all that the brokers hold is processed");
-  app.add_flag("--stay", asked.stay, "Go on serving after a capture or a dry run has ended");
-}
-
-void add_application_flags(CLI::App& app, Config& config) {
-  app.option_defaults()->group("Application")->always_capture_default();
-  app.add_option("--app-id", config.app_id, "Instances with the same id share the work");
-  app.add_option("--state-dir", config.state_dir, "Where state is kept")->type_name("DIR");
-  app.add_option("--workers", config.workers, "Processing threads");
-  app.add_option("--memory", config.memory_budget, "The memory budget, such as 512MiB")
-      ->transform(CLI::AsSizeValue(false).description(""))
-      ->type_name("SIZE")
-      ->default_str(std::to_string(config.memory_budget >> 20U) + "MiB");
-  add_duration(app, "--commit-interval-ms", config.commit_interval, "Time between commits");
-  add_choice(app, "--on-bad-record", config.on_bad_record, {"stop", "skip", "dead-letter"},
-             "What becomes of a record that cannot be processed");
-  app.add_option("--dead-letter-topic", config.dead_letter_topic,
-                 "Default: weir.<app-id>.dead-letters");
-  add_choice(app, "--log-level", config.log_level, {"debug", "info", "warning", "error"},
-             "The least that is logged");
-}
-
-void add_kafka_flags(CLI::App& app, Config& config) {
-  app.option_defaults()->group("Kafka");
-  add_duration(app, "--session-timeout-ms", config.session_timeout,
-               "How long a silent instance keeps its tasks");
-  add_duration(app, "--transaction-timeout-ms", config.transaction_timeout,
-               "How long a transaction may stay open");
-  add_duration(app, "--connect-timeout-ms", config.connect_timeout,
-               "How long to wait for a broker at the start");
-  app.add_option("--replication-factor", config.replication_factor,
-                 "For Weir's own topics; -1 leaves it to the broker");
-  app.add_option("--max-instances", config.max_instances, "Fixed at the application's first start");
-  const auto set_properties = [&config](const std::vector<std::string>& properties) {
-    for (const std::string& property : properties) {
-      const std::size_t equals = property.find('=');
-      // The text is not repeated, since it may be a secret.
-      if (equals == std::string::npos) throw CLI::ValidationError("-X", "write it as NAME=VALUE");
-      config.kafka[property.substr(0, equals)] = property.substr(equals + 1);
-    }
-  };
-  app.add_option_function<std::vector<std::string>>("-X", set_properties, "Any librdkafka property")
-      ->type_name("NAME=VALUE");
-}
-
-void add_server_flags(CLI::App& app, Config& config) {
-  QueryConfig& query = config.query;
-  app.option_defaults()->group("Servers");
-  app.add_option("--http", config.http, "Serve the status page, metrics and health checks");
-  app.add_option("--grpc", query.listen, "Serve queries");
-  app.add_option("--grpc-advertise", query.advertise, "Where other instances reach this one");
-  app.add_option("--grpc-cert", query.tls.certificate, "Serve with TLS, and this certificate");
-  app.add_option("--grpc-key", query.tls.key, "The certificate's private key");
-  app.add_option("--grpc-ca", query.tls.authority, "Who signs the other side's certificate");
-  app.add_flag("--grpc-mutual-tls", query.mutual_tls, "Refuse callers with no such certificate");
-  app.add_flag("--grpc-allow-plaintext", query.allow_plaintext, "Leave loopback with no TLS");
-  app.add_option("--grpc-max-request", query.limits.request_bytes, "The largest request");
-  app.add_option("--grpc-max-response", query.limits.response_bytes, "The largest message sent");
-  app.add_option("--grpc-max-keys", query.limits.keys, "Keys in one request");
-  app.add_option("--grpc-max-scan", query.limits.scan_entries, "Entries before a scan pauses");
-  app.add_option("--grpc-max-calls", query.limits.calls, "Calls at once");
-  app.add_option("--grpc-max-watches", query.limits.watches, "Watches at once");
-  add_duration(app, "--grpc-wait-ms", query.limits.wait, "How long a call with no deadline waits");
-}
-
-void add_own_flag(CLI::App& app, const Flag& flag) {
-  if (const auto* on = std::get_if<bool*>(&flag.target)) {
-    app.add_flag(flag.name, **on, flag.help);
-  } else if (const auto* number = std::get_if<std::int64_t*>(&flag.target)) {
-    app.add_option(flag.name, **number, flag.help)->capture_default_str();
-  } else if (const auto* text = std::get_if<std::string*>(&flag.target)) {
-    app.add_option(flag.name, **text, flag.help)->capture_default_str();
-  } else if (const auto* choices = std::get_if<Choices>(&flag.target)) {
-    const auto choose = [choices](const std::string& word) { choices->by_word.at(word)(); };
-    app.add_option_function<std::string>(flag.name, choose, flag.help)
-        ->check(CLI::IsMember(choices->by_word))
-        ->default_str(choices->initial);
-  } else {
-    app.add_option(flag.name, *std::get<std::vector<std::string>*>(flag.target), flag.help);
+std::string footer_of(std::span<const Subcommand> subcommands) {
+  std::string text = subcommands.empty() ? "" : "Commands, which go first:\n";
+  for (const Subcommand& one : subcommands) {
+    text += fmt::format("  {:<10}{}\n", one.name, one.summary);
   }
+  return text + (text.empty() ? "" : "\n") +
+         "A setting such as --app-id may also be WEIR_APP_ID, or app-id in a --config file.";
+}
+
+void declare(CLI::App& app, const Option& option) {
+  const Reader& reader = option.reader;
+  const std::string& help = option.help;
+  CLI::Option* flag = reader.form == Reader::Form::kSwitch ? app.add_flag(option.flag, help)
+                                                           : app.add_option(option.flag, help);
+  flag->group(option.group)->take_all();
+  if (reader.form == Reader::Form::kSwitch) return;
+  flag->type_name(reader.placeholder)->default_str(reader.initial);
+  if (reader.form != Reader::Form::kValue) flag->expected(1, -1)->allow_extra_args();
+}
+
+/// Names an unknown flag without its value, and a stray word not at all: it may be half a secret.
+Error stray(const std::string& word, std::span<const Option> options,
+            std::span<const Subcommand> subcommands) {
+  const bool is_flag = word.starts_with("--");
+  const std::string typed = is_flag ? word.substr(2, word.find('=') - 2) : word;
+  Words known;
+  if (is_flag) {
+    for (const Option& option : options) known.push_back(option.key());
+  } else {
+    for (const Subcommand& subcommand : subcommands) known.emplace_back(subcommand.name);
+  }
+  const std::optional<std::string> meant = engine::likely_meant(typed, known);
+  if (is_flag) {
+    return {fmt::format("there is no flag --{:.100}; {}", typed,
+                        meant ? "did you mean --" + *meant + "?" : "--help lists them")};
+  }
+  if (meant) return {"did you mean the command " + *meant + "? It goes before the flags"};
+  return {"an argument belongs to no flag; quote a value that has spaces, and see --help"};
+}
+
+std::vector<Given> flags_given(const CLI::App& app, std::span<const Option> options) {
+  std::vector<Given> given;
+  for (const Option& option : options) {
+    const std::string flag = option.flag.substr(0, option.flag.find(','));
+    const Words& words = app.get_option(flag)->results();
+    if (!words.empty()) given.push_back({&option, words, flag});
+  }
+  return given;
+}
+
+bool gives(std::span<const Given> given, std::string_view key) {
+  return std::ranges::any_of(given, [&](const Given& one) { return one.option->key() == key; });
+}
+
+/// All that the sources say, weakest first. `files` is the option that names the files.
+Result<std::vector<Given>> in_order(const std::vector<Given>& variables,
+                                    const std::vector<Given>& flags, const Option& files,
+                                    std::span<const Option> options) {
+  std::vector<Given> stronger = variables;
+  stronger.insert(stronger.end(), flags.begin(), flags.end());
+  Words paths;
+  for (const Given& given : stronger) {
+    if (given.option == &files) paths = given.words;
+  }
+  std::vector<Given> all;
+  for (const std::string& path : paths) {
+    const Result<std::vector<Given>> file = read_config_file(path, options);
+    if (!file) return file.error();
+    all.insert(all.end(), file->begin(), file->end());
+  }
+  all.insert(all.end(), stronger.begin(), stronger.end());
+  return all;
+}
+
+Status check_whole(const Invocation& asked, std::span<const Given> flags) {
+  if (gives(flags, "brokers") && gives(flags, "capture")) {
+    return Error{"give --brokers or --capture, not both"};
+  }
+  if (asked.command == Command::kDescribe) return {};
+  if (asked.capture.empty() && asked.config.brokers.empty()) {
+    return Error{asked.command == Command::kRun ? "give --brokers HOST:PORT or --capture FILE"
+                                                : "give --brokers HOST:PORT"};
+  }
+  if (asked.command != Command::kReset) return {};
+  const ResetRequest& reset = asked.reset;
+  const std::array targets{reset.to_start, reset.to_time.has_value(), !reset.to_offsets.empty()};
+  if (std::ranges::count(targets, true) != 1) {
+    return Error{"give one of --to-start, --to-time and --to-offset"};
+  }
+  if (reset.keep_state && reset.clear_state) {
+    return Error{"give --keep-state or --clear-state, not both"};
+  }
+  return {};
+}
+
+/// Fills in `asked` from all the sources. Throws as CLI11 does, also when the help is asked for.
+Status read_sources(CLI::App& app, Words arguments, std::span<const std::string_view> environment,
+                    const Program& program, Invocation& asked) {
+  Words paths;
+  std::vector<Option> options = options_of(program, asked);
+  options.push_back(
+      {"--config", into(&paths, "FILE"), "Settings in TOML; later ones win", "Options"});
+  for (const Option& option : options) declare(app, option);
+  std::ranges::reverse(arguments);  // As CLI11 wants them.
+  app.allow_extras()->parse(arguments);
+  if (const Words strays = app.remaining(); !strays.empty()) {
+    return stray(strays.front(), options, subcommands_of(program));
+  }
+
+  const std::vector<Given> flags = flags_given(app, options);
+  const Environment variables = read_environment(environment, options);
+  for (const std::string& warning : variables.warnings) {
+    fmt::print(stderr, "{}: {}\n", program.name, warning);
+  }
+  const Result<std::vector<Given>> all = in_order(variables.given, flags, options.back(),
+                                                  std::span(options).first(options.size() - 1));
+  if (!all) return all.error();
+  for (const Given& given : *all) {
+    const Status read = given.option->reader.read(given.words);
+    if (!read) return Error{given.place + ": " + read.error().message};
+  }
+  asked.state_dir_given = gives(*all, "state-dir");
+  return check_whole(asked, flags);
 }
 
 }  // namespace
 
-Result<Invocation, ExitCode> parse_flags(int argc, const char* const* argv,
-                                         const Program& program) {
+Result<Invocation, ExitCode> parse_flags(int argc, const char* const* argv, const Program& program,
+                                         std::span<const std::string_view> environment) {
   Invocation asked{.config = program.defaults, .dry_run = program.read_only};
+  Words arguments(argv + std::min(argc, 1), argv + argc);
   CLI::App app(program.description, program.name);
   app.get_formatter()->column_width(40);
-  for (const Flag& flag : program.flags) add_own_flag(app, flag);
-  add_input_flags(app, asked);
-  add_application_flags(app, asked.config);
-  add_kafka_flags(app, asked.config);
-  add_server_flags(app, asked.config);
-
-  try {
-    app.parse(argc, argv);
-    if (asked.capture.empty() && asked.config.brokers.empty()) {
-      throw CLI::RequiredError("--brokers HOST:PORT or --capture FILE");
-    }
-  } catch (const CLI::ParseError& mistake) {
-    return app.exit(mistake) == 0 ? ExitCode{} : kBadUsage;
+  app.footer(footer_of(subcommands_of(program)));
+  for (const Subcommand& subcommand : subcommands_of(program)) {
+    if (arguments.empty() || arguments.front() != subcommand.name) continue;
+    asked.command = subcommand.command;
+    app.name(program.name + " " + arguments.front());
+    app.description(std::string(subcommand.summary))->footer(footer_of({}));
+    arguments.erase(arguments.begin());
+    break;
   }
-  asked.state_dir_given = app.count("--state-dir") != 0;
-  return asked;
+
+  Status read;
+  try {
+    read = read_sources(app, std::move(arguments), environment, program, asked);
+  } catch (const CLI::CallForHelp& help) {
+    return ExitCode{app.exit(help)};
+  } catch (const CLI::Error& mistake) {
+    read = Error{mistake.what()};
+  }
+  if (read) return asked;
+  fmt::print(stderr, "{}: {}\n", program.name, read.error().message);
+  return kBadUsage;
+}
+
+Result<Invocation, ExitCode> parse_flags(int argc, const char* const* argv,
+                                         const Program& program) {
+  std::vector<std::string_view> environment;
+  for (char** entry = environ; *entry != nullptr; ++entry) environment.emplace_back(*entry);
+  return parse_flags(argc, argv, program, environment);
 }
 
 }  // namespace weir::app

@@ -7,6 +7,7 @@
 #include <weir/application.h>
 #include <weir/program.h>
 
+#include "api/app/commands/commands.h"
 #include "api/app/invocation.h"
 #include "api/app/rehearsal.h"
 #include "api/app/reporter.h"
@@ -39,6 +40,12 @@ Status serve(const Program& program, const app::Invocation& asked) {
   return application->wait();
 }
 
+Status carry_out(const Program& program, const app::Invocation& asked) {
+  if (asked.command != app::Command::kRun) return app::run_command(program, asked);
+  if (asked.dry_run || !asked.capture.empty()) return app::rehearse(program, asked);
+  return serve(program, asked);
+}
+
 /// The program with its name and its application's id filled in.
 Program named(Program program, const char* executable) {
   if (program.name.empty()) program.name = std::filesystem::path(executable).filename();
@@ -60,13 +67,11 @@ int run(int argc, const char* const* argv, const Program& program) {
     fmt::print(stderr, "{}: {}\n", self.name, error.message);
     return code;
   };
-  const bool rehearsal = asked->dry_run || !asked->capture.empty();
   Result<Config> config = app::complete(asked->config);
   if (!config) return fail(config.error(), 2);
   asked->config = *std::move(config);
 
-  const Status outcome = engine::catching_fatal(
-      [&] { return rehearsal ? app::rehearse(self, *asked) : serve(self, *asked); });
+  const Status outcome = engine::catching_fatal([&] { return carry_out(self, *asked); });
   return outcome ? 0 : fail(outcome.error(), 1);
 }
 

@@ -16,6 +16,21 @@ constexpr std::size_t kLongestAppId = 100;
 constexpr std::int32_t kMostWorkers = 256;
 constexpr std::size_t kLeastMemoryPerWorker = 16 * kMiB;
 constexpr std::int32_t kMostInstances = 1'000;
+constexpr std::int32_t kMostStandbys = 16;
+
+Status check_scaling(const Config& config) {
+  if (config.max_instances < 1 || config.max_instances > kMostInstances) {
+    return Error{
+        fmt::format("max_instances is {}; make it 1 to {}", config.max_instances, kMostInstances)};
+  }
+  if (config.standbys < 0 || config.standbys > kMostStandbys) {
+    return Error{fmt::format("standbys is {}; make it 0 to {}", config.standbys, kMostStandbys)};
+  }
+  if (config.max_catch_up < 0 || config.copy_lifetime < Duration::zero()) {
+    return Error{"max_catch_up or copy_lifetime is negative; make it 0 or more"};
+  }
+  return {};
+}
 
 Status check(const Config& config) {
   if (!is_legal_topic(config.app_id) || config.app_id.size() > kLongestAppId) {
@@ -39,9 +54,10 @@ Status check(const Config& config) {
         "timeout of {} ms",
         config.commit_interval.count(), config.transaction_timeout.count())};
   }
-  if (config.max_instances < 1 || config.max_instances > kMostInstances) {
+  if (config.replication_factor != -1 && config.replication_factor < 1) {
     return Error{
-        fmt::format("max_instances is {}; make it 1 to {}", config.max_instances, kMostInstances)};
+        fmt::format("the replication factor is {}; make it 1 or more, or -1 for the broker's",
+                    config.replication_factor)};
   }
   if (!config.dead_letter_topic.empty() && !is_legal_topic(config.dead_letter_topic)) {
     return Error{
@@ -49,7 +65,7 @@ Status check(const Config& config) {
                     "'_' and '-'",
                     config.dead_letter_topic)};
   }
-  return {};
+  return check_scaling(config);
 }
 
 }  // namespace

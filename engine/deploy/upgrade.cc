@@ -160,6 +160,11 @@ bool Difference::refused(std::span<const std::string> accepted) const {
   return !acceptance.empty() && std::ranges::count(accepted, acceptance) == 0;
 }
 
+std::string Difference::refusal() const {
+  return fmt::format("{}; {}. If it is meant, start with --accept-change {}", what, remedy,
+                     acceptance);
+}
+
 Manifest next_manifest(const Manifest& deployed, const Topology& topology, const Layout& layout,
                        const Names& names, std::uint64_t fresh) {
   Manifest next{.retired = deployed.retired};
@@ -223,9 +228,7 @@ Status check_intact(const Deployed& deployed, const Manifest& next, const Layout
 Status check_accepted(std::span<const Difference> found, std::span<const std::string> accepted) {
   std::string refusals;
   for (const Difference& difference : found) {
-    if (!difference.refused(accepted)) continue;
-    refusals += fmt::format("\n  {}; {}. If it is meant, start with --accept-change {}",
-                            difference.what, difference.remedy, difference.acceptance);
+    if (difference.refused(accepted)) refusals += "\n  " + difference.refusal();
   }
   if (refusals.empty()) return {};
   return Error{"this topology does not fit the state of the one that is deployed:" + refusals};

@@ -22,6 +22,7 @@ struct Difference {
   std::string remedy{};
 
   bool refused(std::span<const std::string> accepted) const;
+  std::string refusal() const;
 };
 
 /// The manifest of this topology. A store that `deployed` does not know gets the `fresh`
