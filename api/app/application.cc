@@ -56,7 +56,9 @@ Result<std::shared_ptr<Holdings>> acquire(const Topology& topology, const Config
 class Application::Running {
  public:
   explicit Running(std::shared_ptr<Holdings> held)
-      : held_(std::move(held)), supervisor_([this] { supervise(); }) {}
+      : http_address_(held->servers->http_address()),
+        held_(std::move(held)),
+        supervisor_([this] { supervise(); }) {}
 
   ~Running() { request_stop(); }
 
@@ -64,6 +66,8 @@ class Application::Running {
     const std::scoped_lock lock(mutex_);
     return held_ ? held_->instance->progress() : last_;
   }
+
+  const std::string& http_address() const { return http_address_; }
 
   bool caught_up() const {
     std::unique_lock lock(mutex_);
@@ -101,6 +105,7 @@ class Application::Running {
     ended_.notify_all();
   }
 
+  std::string http_address_;
   mutable std::mutex mutex_;
   std::condition_variable ended_;
   std::shared_ptr<Holdings> held_;
@@ -125,6 +130,7 @@ Application& Application::operator=(Application&&) noexcept = default;
 Application::~Application() = default;
 
 Progress Application::progress() const { return running_->progress(); }
+std::string Application::http_address() const { return running_->http_address(); }
 bool Application::caught_up() const { return running_->caught_up(); }
 void Application::request_stop() { running_->request_stop(); }
 Status Application::wait() { return running_->wait(); }

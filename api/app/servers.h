@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <string>
 
 #include <weir/progress.h>
 #include <weir/result.h>
@@ -23,6 +24,9 @@ class Servers {
   /// Lets go of the instance, which will take no more steps. Queries are no longer answered, and
   /// the status page goes on showing `last`.
   void outlive(const Progress& last);
+
+  /// Empty if HTTP is not served.
+  std::string http_address() const;
 
  private:
   struct Parts;

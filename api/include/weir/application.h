@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 #include <weir/config.h>
 #include <weir/graph.h>
@@ -22,6 +23,10 @@ class Application {
   ~Application();
 
   Progress progress() const;
+
+  /// Where Config::http is served, as `HOST:PORT`, or empty. That ends when the application stops,
+  /// but after a failure the page stays to show the error for as long as this lives.
+  std::string http_address() const;
 
   /// Whether the application, on all its instances, has committed everything that its inputs now
   /// hold, and this instance has no work left. It asks the broker.
