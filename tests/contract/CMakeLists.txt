@@ -4,5 +4,5 @@ weir_own_code(log_contract)
 target_link_libraries(log_contract PRIVATE weir_log GTest::gtest)
 
 weir_test(log_contract_test SUITE contract
-  SOURCES kafka_test.cc proxy.cc
-  LINKS log_contract weir_log)
+  SOURCES kafka_test.cc
+  LINKS log_contract weir_live_support weir_log)

@@ -6,10 +6,13 @@
 #include <thread>
 
 #include "tests/contract/form.h"
-#include "tests/contract/proxy.h"
+#include "tests/support/proxy.h"
 
 namespace weir::log::contract {
 namespace {
+
+using live::LoopbackPort;
+using live::Proxy;
 
 std::string test_broker() {
   const char* brokers =
@@ -88,7 +91,7 @@ class DelayedEndTxn : public RealClient {
     must(producer->begin());
     send(*producer, topic, "aborted");
     await_end(topic, 3);
-    proxy.release_held();
+    ASSERT_TRUE(proxy.release_held());
     (void)producer->abort();
   }
 

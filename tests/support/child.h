@@ -42,6 +42,7 @@ class Child {
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
 
+  pid_t pid() const { return pid_; }
   void signal(int number);
   bool running();
   /// Returns the exit code, or 128 plus the signal that ended it. Throws as `await` does.

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <initializer_list>
+#include <span>
 #include <stdexcept>
 #include <utility>
 
@@ -39,7 +40,7 @@ Client open_client(rd_kafka_type_t type,
     }
   };
   set("bootstrap.servers", brokers().c_str());
-  set("log_level", "4");
+  set("log_level", "2");  // Tests stop brokers, so lost connections are no news.
   for (const auto& [name, value] : properties) set(name, value);
   rd_kafka_t* client = rd_kafka_new(type, conf.release(), reason.data(), reason.size());
   if (client == nullptr) throw std::runtime_error(reason.data());
@@ -83,8 +84,10 @@ std::string text(const void* bytes, std::size_t size) {
 
 void create_topic(const std::string& topic, std::int32_t partitions) {
   const Client client = open_client(RD_KAFKA_PRODUCER);
-  const auto request = own(rd_kafka_NewTopic_new(topic.c_str(), partitions, 1, nullptr, 0),
-                           rd_kafka_NewTopic_destroy);
+  constexpr int kBrokersDefault = -1;
+  const auto request =
+      own(rd_kafka_NewTopic_new(topic.c_str(), partitions, kBrokersDefault, nullptr, 0),
+          rd_kafka_NewTopic_destroy);
   const auto replies = own(rd_kafka_queue_new(client.get()), rd_kafka_queue_destroy);
   rd_kafka_NewTopic_t* requests = request.get();
   rd_kafka_CreateTopics(client.get(), &requests, 1, nullptr, replies.get());
@@ -99,6 +102,24 @@ void create_topic(const std::string& topic, std::int32_t partitions) {
 
 void await_topic(const std::string& topic) {
   await_partitions(open_client(RD_KAFKA_PRODUCER).get(), topic);
+}
+
+std::vector<Replicas> list_replicas(const std::string& brokers) {
+  const Client client = open_client(RD_KAFKA_PRODUCER, {{"bootstrap.servers", brokers.c_str()}});
+  const rd_kafka_metadata_t* found = nullptr;
+  if (rd_kafka_metadata(client.get(), 1, nullptr, &found, 5000) != RD_KAFKA_RESP_ERR_NO_ERROR) {
+    return {};
+  }
+  const auto metadata = own(found, rd_kafka_metadata_destroy);
+  std::vector<Replicas> all;
+  for (const auto& topic : std::span(metadata->topics, metadata->topic_cnt)) {
+    for (const auto& partition : std::span(topic.partitions, topic.partition_cnt)) {
+      all.push_back({partition.leader,
+                     {partition.replicas, partition.replicas + partition.replica_cnt},
+                     {partition.isrs, partition.isrs + partition.isr_cnt}});
+    }
+  }
+  return all;
 }
 
 TopicWriter::TopicWriter(std::string topic)
@@ -118,13 +139,16 @@ void TopicWriter::write(const std::vector<Message>& messages) {
   check(rd_kafka_flush(producer_.get(), kTimeoutMs), topic_);
 }
 
-TopicReader::TopicReader(std::string topic)
+TopicReader::TopicReader(std::string topic, const ReadOptions& options)
     : topic_(std::move(topic)),
-      consumer_(open_client(RD_KAFKA_CONSUMER, {{"group.id", "weir-test-reader"},
-                                                {"isolation.level", "read_committed"},
-                                                {"enable.auto.commit", "false"},
-                                                {"enable.partition.eof", "true"},
-                                                {"fetch.wait.max.ms", "20"}})) {
+      consumer_(open_client(
+          RD_KAFKA_CONSUMER,
+          {{"group.id", "weir-test-reader"},
+           {"isolation.level", options.uncommitted ? "read_uncommitted" : "read_committed"},
+           {"auto.offset.reset", "error"},
+           {"enable.auto.commit", "false"},
+           {"enable.partition.eof", "true"},
+           {"fetch.wait.max.ms", std::to_string(options.fetch_wait.count()).c_str()}})) {
   const std::int32_t partitions = await_partitions(consumer_.get(), topic_);
   next_offsets_.resize(partitions);
   const auto assignment =

@@ -1,6 +1,7 @@
 // The stack's broker, through plain librdkafka.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -22,6 +23,16 @@ void create_topic(const std::string& topic, std::int32_t partitions);
 /// Waits for someone else to create it.
 void await_topic(const std::string& topic);
 
+/// Where one partition is kept, by the brokers' ids.
+struct Replicas {
+  std::int32_t leader = -1;
+  std::vector<std::int32_t> assigned{};
+  std::vector<std::int32_t> in_sync{};
+};
+
+/// Of every partition of every topic, as one of these brokers has it. Empty if none answered.
+std::vector<Replicas> list_replicas(const std::string& brokers);
+
 class TopicWriter {
  public:
   explicit TopicWriter(std::string topic);
@@ -34,11 +45,18 @@ class TopicWriter {
   std::shared_ptr<rd_kafka_s> producer_;
 };
 
-/// Reads all partitions of a topic from the start, `read_committed`.
+struct ReadOptions {
+  /// Whether to read aborted and open transactions too.
+  bool uncommitted = false;
+  /// How long a broker may keep a fetch that finds nothing. The longer, the less CPU.
+  std::chrono::milliseconds fetch_wait{20};
+};
+
+/// Reads all partitions of a topic from the start.
 class TopicReader {
  public:
   /// Waits for the topic to exist.
-  explicit TopicReader(std::string topic);
+  explicit TopicReader(std::string topic, const ReadOptions& options = {});
 
   /// Everything read so far, including what has arrived since the last call. It does not wait.
   const std::vector<Message>& poll();
