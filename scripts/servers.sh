@@ -16,6 +16,15 @@ make_certificate() {
   (umask 077 && cat "$stem.key" "$stem.pem" >"$stem.keystore")
 }
 
+new_cluster_id() { echo "$(tr -d - </proc/sys/kernel/random/uuid | cut -c1-21)A"; }
+
+# format_storage COMPONENT CLUSTER_ID
+format_storage() {
+  [[ -f $dir/$1/meta.properties ]] ||
+    "${quick_jvm[@]}" -cp "$(jars kafka)/*" kafka.tools.StorageTool format -c "$dir/$1.properties" \
+      -t "$2" >>"$dir/$1.log" 2>&1 || fail_with_log "$1" "could not format its storage"
+}
+
 start_kafka() {
   local jars config=$dir/kafka.properties
   jars=$(jars kafka)
@@ -53,10 +62,7 @@ listener.name.sasl_ssl.oauthbearer.sasl.jaas.config=org.apache.kafka.common.secu
 authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
 super.users=User:ANONYMOUS;User:weir
 END
-  [[ -f $dir/kafka/meta.properties ]] ||
-    "${quick_jvm[@]}" -cp "$jars/*" kafka.tools.StorageTool format -c "$config" \
-      -t "$(tr -d - </proc/sys/kernel/random/uuid | cut -c1-21)A" >>"$dir/kafka.log" 2>&1 ||
-    fail_with_log kafka "could not format its storage"
+  format_storage kafka "$(new_cluster_id)"
   launch kafka "${jvm[@]}" -Xms256m -Xmx768m -cp "$jars/*" kafka.Kafka "$config"
 }
 
@@ -66,9 +72,9 @@ ready_kafka() {
 
 topic() {
   (($# == 2)) || die "expected 'topic NAME PARTITIONS'"
-  running kafka || die "Kafka is not running; run scripts/stack up kafka"
+  running kafka || is_cluster || die "Kafka is not running; run scripts/stack up kafka"
   "${quick_jvm[@]}" -Dorg.slf4j.simpleLogger.defaultLogLevel=off -cp "$(jars kafka)/*" \
-    org.apache.kafka.tools.TopicCommand --bootstrap-server "127.0.0.1:$(port kafka)" \
+    org.apache.kafka.tools.TopicCommand --bootstrap-server "$(brokers)" \
     --create --topic "$1" --partitions "$2"
 }
 
@@ -80,7 +86,7 @@ start_connect() {
   mkdir -p "$dir/connect/"{connectors,plugins}
   ln -sfn "$plugin" "$dir/connect/plugins/debezium"
   cat >"$config" <<END
-bootstrap.servers=127.0.0.1:$(port kafka)
+bootstrap.servers=$(brokers)
 listeners=http://127.0.0.1:$(port connect)
 plugin.path=$dir/connect/plugins
 plugin.discovery=service_load
@@ -110,7 +116,7 @@ provide.transaction.metadata=true
 database.hostname=127.0.0.1
 database.port=$(port "$2")
 poll.interval.ms=50
-topic.creation.default.replication.factor=1
+topic.creation.default.replication.factor=-1
 topic.creation.default.partitions=3
 topic.creation.groups=single
 topic.creation.single.include=$1,$1[.]transaction
