@@ -149,7 +149,7 @@ std::vector<std::optional<Figures>> Workload::compare(
   for (int round = 1; round <= rounds_; ++round) {
     for (std::size_t index = 0; index < contenders.size(); ++index) {
       const Contender& contender = contenders[index];
-      if (contender.name.find(only_) == std::string::npos) continue;
+      if (!includes(contender.name)) continue;
       const std::string run = unique(fmt::format("{}-{}", round, index));
       results[index].push_back(in_child([&] {
         Meter meter;

@@ -70,6 +70,8 @@ class Workload {
 
   const std::string& brokers() const { return brokers_; }
   std::int64_t records() const { return records_; }
+  /// Whether --only lets this contender run.
+  bool includes(const std::string& name) const { return name.find(only_) != std::string::npos; }
   /// A name that no other workload or invocation uses.
   std::string unique(const std::string& name) const;
   /// Weir's defaults, with a fresh application id and state directory.
