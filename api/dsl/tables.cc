@@ -10,6 +10,7 @@
 #include <weir/detail/any_table.h>
 #include <weir/detail/steps.h>
 
+#include "api/dsl/wiring.h"
 #include "operators/tables/operators.h"
 
 namespace weir::detail {
@@ -22,7 +23,7 @@ Edge add_reading(Graph& graph, std::vector<Edge> inputs, OperatorSpec spec, Wher
 
 AnyTable stored_table(Graph& graph, Edge input, OperatorSpec spec, const TableStore& store,
                       Where at) {
-  spec.stores.front().keyed_by_record = true;
+  spec.stores.front().keyed_by_record = dsl::windows_in_key(graph.nodes(), input) == 0;
   return {.graph = &graph,
           .edge = add_reading(graph, {input}, std::move(spec), at),
           .open = open_store(store),
@@ -142,21 +143,6 @@ OperatorSpec lookup_in_global(std::string_view name, std::string topic, LookupSt
   return spec;
 }
 
-OperatorSpec wait_for_table(std::string_view name, const AnyTable& table, Duration grace,
-                            Where at) {
-  if (grace < Duration::zero()) {
-    table.graph->report(
-        fmt::format("the grace of the join '{}' is negative; give zero or more", name), at);
-  } else if (!table.history || *table.history < grace) {
-    table.graph->report(
-        fmt::format("the join '{}' waits {} ms, and then needs the table as it was that long "
-                    "before; keep the table in a VersionedStore with at least that much history",
-                    name, grace.count()),
-        at);
-  }
-  return waiting_room_operator(std::string(name), grace);
-}
-
 AnyTable join_tables(JoinKind kind, const AnyTable& left, const AnyTable& right,
                      RowCombiner combine, const StoreSpec& result, Where at) {
   Graph& graph = *left.graph;
@@ -180,6 +166,14 @@ AnyTable join_by_foreign_key(JoinKind kind, const AnyTable& left, const AnyTable
   Graph& graph = *left.graph;
   const std::string& name = result.name;
   if (!can_join(graph, left, name, at) || !can_join(graph, right, name, at)) return left;
+  if (dsl::windows_in_key(graph.nodes(), left.edge) != 0 ||
+      dsl::windows_in_key(graph.nodes(), right.edge) != 0) {
+    graph.report(fmt::format("the join '{}' sends rows to the task of their whole key, but windows "
+                             "stay in that of the key inside; send them through to_stream(), "
+                             "repartition() and to_table() first",
+                             name),
+                 at);
+  }
 
   const JoinPlan plan{name, kind, left.open, right.open, std::move(combine)};
   const auto through = [&](const char* suffix, Edge input) {

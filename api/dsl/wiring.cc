@@ -7,11 +7,20 @@
 
 #include <fmt/core.h>
 
+#include <weir/detail/any_window.h>
+
 namespace weir::dsl {
 namespace {
 
 // Leaves room, in a topic's name, for the application's prefix.
 constexpr std::size_t kLongestName = 120;
+
+bool makes_windows(const OperatorSpec& step) {
+  return step.groups_by_key && std::ranges::any_of(step.stores, [](const StoreSpec& store) {
+           return store.layout != nullptr && (store.layout->kind() == StoreKind::kWindow ||
+                                              store.layout->kind() == StoreKind::kSession);
+         });
+}
 
 class Inspection {
  public:
@@ -70,6 +79,10 @@ class Inspection {
       check_own_name("store", store.name, at);
       claim(stores_, store.name, at, "store",
             "give each its own name, or list it under shared_stores");
+      if (store.ttl.duration < Duration::zero()) {
+        report(at, "the time to live of the store '{}' is negative; give zero for none",
+               store.name);
+      }
     }
     if (!step.make || step.inputs.empty()) {
       report(at, "the operator '{}' needs both an input and a way to be made", step.label);
@@ -158,9 +171,27 @@ class Inspection {
                  "put key_by() between the two",
                  step->label, since->file, since->line);
         }
+        if (mixes_windows(*step)) {
+          if (step->groups_by_key) report_mixed_windows(node);
+          since = nodes_[node].where;
+        }
         if (step->changes_key) since = nodes_[node].where;
       }
     }
+  }
+
+  bool mixes_windows(const OperatorSpec& step) const {
+    return std::ranges::any_of(step.inputs, [&](Edge input) {
+      return windows_in_key(nodes_, input) != windows_in_key(nodes_, step.inputs.front());
+    });
+  }
+
+  void report_mixed_windows(std::size_t node) {
+    report(
+        nodes_[node].where,
+        "'{}' needs both sides partitioned alike, but one has windows, which stay in the task of "
+        "the key inside; put repartition() on that side",
+        operator_at(node)->label);
   }
 
   // Joining them would quietly draw every partition of the other side into the one gathering task.
@@ -213,6 +244,16 @@ class Inspection {
 
 std::string located(Where at, std::string_view mistake) {
   return fmt::format("{}:{}: {}", at.file, at.line, mistake);
+}
+
+int windows_in_key(std::span<const Node> nodes, Edge edge) {
+  int windows = 0;
+  while (const auto* step = std::get_if<OperatorSpec>(&nodes[edge.node].spec)) {
+    if (step->inputs.empty()) break;
+    if (makes_windows(*step) && edge.port != detail::kLatePort) ++windows;
+    edge = step->inputs.front();
+  }
+  return windows;
 }
 
 std::vector<std::string> find_mistakes(std::span<const Node> nodes,

@@ -2,6 +2,7 @@
 
 #include <boost/endian/conversion.hpp>
 
+#include <weir/codec.h>
 #include <weir/result.h>
 
 namespace weir::detail {
@@ -12,6 +13,9 @@ constexpr std::uint64_t kSignOfSorted = std::uint64_t{1} << 63U;
 // A zero byte inside a key is followed by 0xFF, and the one that ends it by 0x01.
 constexpr char kZeroInside = '\xff';
 constexpr char kZeroAtEnd = '\x01';
+
+using Length = std::int32_t;
+constexpr Length kNullLength = -1;
 
 [[noreturn]] void refuse_damaged() {
   throw Fatal("a store holds an entry of another kind of store; give each store a name of its own");
@@ -49,6 +53,28 @@ std::string take_delimited(Bytes& bytes) {
     bytes.remove_prefix(zero + 2);
     if (ends) return key;
   }
+}
+
+void append_field(std::string& out, NullableBytes bytes) {
+  std::string length;
+  out += Codec<Length>::encode(bytes ? static_cast<Length>(bytes->size()) : kNullLength, length);
+  out += bytes.value_or("");
+}
+
+bool starts_with_field(Bytes bytes) {
+  if (bytes.size() < sizeof(Length)) return false;
+  const Length length = Codec<Length>::decode(bytes.substr(0, sizeof(Length)));
+  return length >= kNullLength && length <= std::ssize(bytes.substr(sizeof(Length)));
+}
+
+NullableBytes take_field(Bytes& bytes) {
+  if (!starts_with_field(bytes)) refuse_damaged();
+  const Length length = Codec<Length>::decode(bytes.substr(0, sizeof(Length)));
+  bytes.remove_prefix(sizeof(Length));
+  if (length == kNullLength) return std::nullopt;
+  const Bytes taken = bytes.substr(0, static_cast<std::size_t>(length));
+  bytes.remove_prefix(taken.size());
+  return taken;
 }
 
 KeyRange tagged(char tag, const KeyRange& keys) {

@@ -27,6 +27,12 @@ inline Timestamp take_time(Bytes& bytes) { return Timestamp(Duration(take_sorted
 void append_delimited(std::string& out, Bytes key);
 std::string take_delimited(Bytes& bytes);
 
+/// A part of a value that more will follow, with its length before it. These do not sort.
+void append_field(std::string& out, NullableBytes bytes);
+NullableBytes take_field(Bytes& bytes);
+/// Whether `take_field` would find one.
+bool starts_with_field(Bytes bytes);
+
 /// The stored keys that are `tag` and then a key of `keys`.
 KeyRange tagged(char tag, const KeyRange& keys);
 /// The stored keys that are `tag`, a delimited key of `keys`, and then anything.

@@ -8,5 +8,4 @@ weir_library(weir_tables
     row_steps.cc
     rows.cc
     table_join.cc
-    waiting_room.cc
   LINKS weir_operators weir_stores absl::cleanup)

@@ -25,8 +25,8 @@ constexpr Bytes kUnsubscribe = "-";
 
 void send_request(Context& context, Bytes foreign_key, Bytes request, const TableRecord& row) {
   std::string value(1, kTableWireVersion);
-  append_nullable(value, request);
-  append_nullable(value, *row.key);
+  append_field(value, request);
+  append_field(value, *row.key);
   forward_bytes(context, foreign_key, value, row.time, erase_types(row));
 }
 
@@ -74,8 +74,8 @@ class Publisher final : public Operator {
 
   static std::string reply(Bytes foreign_key, NullableBytes row) {
     std::string value(1, kTableWireVersion);
-    append_nullable(value, foreign_key);
-    append_nullable(value, row);
+    append_field(value, foreign_key);
+    append_field(value, row);
     return value;
   }
 

@@ -39,7 +39,6 @@ OperatorSpec regroup_receiver(const std::string& name);
 /// Its first input is the stream. Any other only puts the table in the same task.
 OperatorSpec lookup_operator(std::string label, OpenTable table, LookupStep step);
 OpenTable open_global(std::string topic);
-OperatorSpec waiting_room_operator(const std::string& store, Duration grace);
 
 struct JoinPlan {
   std::string name;

@@ -15,8 +15,8 @@ namespace {
 void send_to_group(Context& context, Bytes group, const TableUpdate& update,
                    const AnyRecord& cause) {
   std::string value(1, kTableWireVersion);
-  append_nullable(value, update.value);
-  append_nullable(value, update.previous);
+  append_field(value, update.value);
+  append_field(value, update.previous);
   forward_bytes(context, group, value, cause.time, cause);
 }
 

@@ -1,10 +1,6 @@
 // The pieces of what tables send through internal topics. See docs/formats/tables.md.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <string>
-
 #include <weir/processor.h>
 #include <weir/result.h>
 
@@ -14,12 +10,7 @@ namespace weir::detail {
 
 constexpr char kTableWireVersion = 1;
 
-inline void append_nullable(std::string& out, NullableBytes bytes) {
-  append_sorted(out, bytes ? std::ssize(*bytes) : -1);
-  out.append(bytes.value_or(""));
-}
-
-/// Reads the value of such a record from the front.
+/// Reads the value of such a record from the front: its version, and then fields.
 class WireReader {
  public:
   explicit WireReader(const Bytes* value) : rest_(value != nullptr ? *value : Bytes()) {
@@ -32,13 +23,8 @@ class WireReader {
   }
 
   NullableBytes nullable() {
-    if (rest_.size() < kSortedBytes) refuse();
-    const std::int64_t size = take_sorted(rest_);
-    if (size == -1) return std::nullopt;
-    if (size < 0 || size > std::ssize(rest_)) refuse();
-    const Bytes bytes = rest_.substr(0, static_cast<std::size_t>(size));
-    rest_.remove_prefix(bytes.size());
-    return bytes;
+    if (!starts_with_field(rest_)) refuse();
+    return take_field(rest_);
   }
 
   Bytes bytes() {
@@ -46,8 +32,6 @@ class WireReader {
     if (!read) refuse();
     return *read;
   }
-
-  bool at_end() const { return rest_.empty(); }
 
  private:
   [[noreturn]] static void refuse() {

@@ -8,7 +8,8 @@ weir_library(weir_windows
     sliding.cc
     stream_join.cc
     suppress.cc
-    unmatched.cc
+    waiting_records.cc
+    waiting_room.cc
     window_entries.cc
     window_store.cc
   LINKS weir_stores weir_tables fmt::fmt)

@@ -5,7 +5,6 @@
 
 #include "operators/stores/keys.h"
 #include "operators/tables/piece.h"
-#include "operators/windows/packing.h"
 
 namespace weir::detail {
 namespace {
@@ -23,14 +22,14 @@ void append_stamp(std::string& out, JoinStamp stamp) {
 void append_row(std::string& out, const JoinRows::Row& row) {
   append_stamp(out, row.stamp);
   out.push_back(row.was_unmatched ? 1 : 0);
-  append_sized(out, row.value);
+  append_field(out, row.value);
 }
 
 JoinRows::Row take_row(Bytes& rows) {
   const JoinStamp stamp{take_time(rows), take_sorted(rows)};
   const bool was_unmatched = rows.at(0) != 0;
   rows.remove_prefix(1);
-  return {stamp, take_sized(rows).value(), was_unmatched};
+  return {stamp, take_field(rows).value(), was_unmatched};
 }
 
 Bytes rows_in(Bytes stored) {

@@ -11,10 +11,6 @@
 
 namespace weir::detail {
 
-/// Bytes that more may follow, with their length before them.
-void append_sized(std::string& out, NullableBytes bytes);
-NullableBytes take_sized(Bytes& bytes);
-
 /// A record, and one thing more that its operator wants back with it.
 std::string pack(const RawRecord& record, NullableBytes attachment = {});
 

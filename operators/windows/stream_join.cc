@@ -25,7 +25,7 @@
 #include "operators/windows/join_rows.h"
 #include "operators/windows/notes.h"
 #include "operators/windows/packing.h"
-#include "operators/windows/unmatched.h"
+#include "operators/windows/waiting_records.h"
 
 namespace weir::detail {
 namespace {
@@ -111,7 +111,7 @@ class StreamJoin final : public Operator {
     Duration reach;  ///< How much later a partner may be.
     bool preserved;  ///< Its records are emitted even with no partner.
     JoinRows rows;
-    Unmatched unmatched;
+    WaitingRecords unmatched;
   };
 
   struct Arrival {
@@ -120,7 +120,7 @@ class StreamJoin final : public Operator {
     AnyRecord decoded{};  ///< Empty if it comes from the store.
   };
 
-  using Places = std::array<std::optional<Unmatched::Place>, 2>;
+  using Places = std::array<std::optional<WaitingRecords::Place>, 2>;
 
   Side make_side(char rows_tag, char unmatched_tag, Duration reach, bool preserved) {
     const Duration segment = std::max(plan_.window.before + plan_.window.after, kTick);
@@ -141,12 +141,9 @@ class StreamJoin final : public Operator {
     return sides_[side].rows.has_segment_before(oldest_kept(side));
   }
 
-  // The entry is padded to the size of any that the record will need later. So one that is too
-  // large for the store is refused now, while it can still be blamed.
   void postpone(const Arrival& arrival) {
-    constexpr std::size_t kStampAndDelimiter = 18;
-    const std::size_t padding = (2 * arrival.raw.key.value_or("").size()) + kStampAndDelimiter;
-    now_.inbox.push(store_, pack(arrival.raw, std::string(padding, kSideNames[arrival.side])));
+    const std::string side = WaitingRecords::padding_for(arrival.raw, kSideNames[arrival.side]);
+    now_.inbox.push(store_, pack(arrival.raw, side));
   }
 
   /// Returns whether it is done with the record.
@@ -238,7 +235,7 @@ class StreamJoin final : public Operator {
   }
 
   void start_sweep() {
-    const Places waiting = on_each_side([&](std::size_t side, Unmatched& unmatched) {
+    const Places waiting = on_each_side([&](std::size_t side, WaitingRecords& unmatched) {
       return unmatched.first_from(now_.stream_time - wait_of(side));
     });
     now_.sweep_mark = plan_.window.prompt ? time_of_first(waiting) : batching_mark(waiting);
@@ -250,13 +247,13 @@ class StreamJoin final : public Operator {
   Timestamp batching_mark(const Places& waiting) {
     if (!waiting[kLeftSide] || !waiting[kRightSide]) {
       const auto [left, right] =
-          on_each_side([](std::size_t, Unmatched& all) { return all.last(); });
+          on_each_side([](std::size_t, WaitingRecords& all) { return all.last(); });
       if (!left && !right) return kFarAhead;
       return std::max(left ? left->time : kLongAgo, right ? right->time : kLongAgo);
     }
     const std::size_t second = 1 - first_of(waiting).value();
-    const Unmatched::Place& passed = *waiting[second];
-    const Places next = on_each_side([&](std::size_t side, Unmatched& unmatched) {
+    const WaitingRecords::Place& passed = *waiting[second];
+    const Places next = on_each_side([&](std::size_t side, WaitingRecords& unmatched) {
       if (side == second) return unmatched.first_after(passed);
       return unmatched.first_from(side == kLeftSide ? passed.time : passed.time + kTick);
     });
@@ -264,10 +261,10 @@ class StreamJoin final : public Operator {
   }
 
   void sweep() {
-    const auto if_due = [&](std::size_t side, const std::optional<Unmatched::Place>& place) {
+    const auto if_due = [&](std::size_t side, const std::optional<WaitingRecords::Place>& place) {
       return place && is_due(side, place->time) ? place : std::nullopt;
     };
-    Places due = on_each_side([&](std::size_t side, Unmatched& unmatched) {
+    Places due = on_each_side([&](std::size_t side, WaitingRecords& unmatched) {
       return if_due(side, unmatched.first_from(kEpoch));
     });
     Piece piece;
@@ -294,7 +291,8 @@ class StreamJoin final : public Operator {
     return all;
   }
 
-  Places on_each_side(FunctionRef<std::optional<Unmatched::Place>(std::size_t, Unmatched&)> find) {
+  Places on_each_side(
+      FunctionRef<std::optional<WaitingRecords::Place>(std::size_t, WaitingRecords&)> find) {
     Places places;
     for (const std::size_t side : {kLeftSide, kRightSide}) {
       if (sides_[side].preserved) places[side] = find(side, sides_[side].unmatched);

@@ -8,6 +8,8 @@ import org.apache.kafka.streams.kstream.Joined;
 import org.apache.kafka.streams.kstream.KStream;
 import org.apache.kafka.streams.kstream.KTable;
 import org.apache.kafka.streams.kstream.Materialized;
+import org.apache.kafka.streams.processor.api.ContextualFixedKeyProcessor;
+import org.apache.kafka.streams.processor.api.FixedKeyRecord;
 import org.apache.kafka.streams.state.KeyValueStore;
 import org.apache.kafka.streams.state.Stores;
 
@@ -32,6 +34,24 @@ public final class TableJoins {
     // Its buffer throws at a null key, so those records go round it.
     show("left", left.filter((key, value) -> key != null).leftJoin(right, TableJoins::pair, grace(numbers[0])));
     show("left", left.filter((key, value) -> key == null).leftJoin(right, TableJoins::pair));
+  }
+
+  /** Each record reaches the join three times in one call, at three times. */
+  public static void copiesWithGrace(StreamsBuilder builder, long[] numbers) {
+    KTable<String, String> right = builder.table("right", versioned("right", numbers[0] + numbers[1]));
+    show("left", builder.<String, String>stream("left")
+        .filter((key, value) -> key != null && value != null)
+        .processValues(Copies::new)
+        .leftJoin(right, TableJoins::pair, grace(numbers[0])));
+  }
+
+  private static final class Copies extends ContextualFixedKeyProcessor<String, String, String> {
+    @Override
+    public void process(FixedKeyRecord<String, String> record) {
+      for (long later : new long[] {9, 0, 4}) {
+        context().forward(record.withValue(record.value() + "+" + later).withTimestamp(record.timestamp() + later));
+      }
+    }
   }
 
   public static void streamGlobal(StreamsBuilder builder, long[] numbers) {

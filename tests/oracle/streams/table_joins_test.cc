@@ -67,6 +67,29 @@ TEST(KafkaStreams, StreamLeftJoinsTableWithGrace) {
   expect_same_with_grace({"TableJoins.leftWithGrace", build});
 }
 
+class Copies : public Processor<string, string> {
+ public:
+  using Processor::Processor;
+
+  void process(const Record<string, string>& record) override {
+    if (record.key == nullptr || record.value == nullptr) return;
+    for (const int later : {9, 0, 4}) {
+      const string copy = *record.value + "+" + std::to_string(later);
+      forward({record.key, &copy, record.time + Duration(later)});
+    }
+  }
+};
+
+// Records reach the join while others are due to leave it, and so wait in its inbox.
+TEST(KafkaStreams, SeveralRecordsInOneCallJoinATableWithGrace) {
+  const auto build = [](Builder& builder, const Numbers& numbers) {
+    const TextTable right = builder.table(kRight, versioned("right", numbers[0] + numbers[1]));
+    show_tagged("left", builder.stream(kLeft).process<Copies>().left_join(
+                            "waiting", right, left_pair, {Duration(numbers[0])}));
+  };
+  expect_same_with_grace({"TableJoins.copiesWithGrace", build});
+}
+
 TEST(KafkaStreams, StreamJoinsGlobalTable) {
   const auto build = [](Builder& builder, const Numbers& /*numbers*/) {
     const auto left = builder.stream(kLeft);

@@ -99,8 +99,6 @@ AnyTable aggregate_groups(const char* verb, Graph& graph, Edge groups, const Tab
 OperatorSpec lookup_in_table(std::string_view name, Graph& graph, const AnyTable& table,
                              LookupStep step, Where at);
 OperatorSpec lookup_in_global(std::string_view name, std::string topic, LookupStep step);
-/// From Record<Bytes, Bytes> to the same, in the order of time.
-OperatorSpec wait_for_table(std::string_view name, const AnyTable& table, Duration grace, Where at);
 
 /// `result` is the store that holds the result, if the join needs one.
 AnyTable join_tables(JoinKind kind, const AnyTable& left, const AnyTable& right,

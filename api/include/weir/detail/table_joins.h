@@ -18,6 +18,8 @@ struct StreamTableJoinOptions {
   /// How long, by the stream's own time, a record waits for a versioned table to catch up. Those
   /// that wait leave in the order of their times. Zero: none waits.
   Duration grace{};
+  /// Unless zero, the wall clock ends those waits once the stream has had no record for this long.
+  Duration idle_timeout{};
 };
 
 struct ForeignKeyJoinOptions {
@@ -26,6 +28,10 @@ struct ForeignKeyJoinOptions {
 };
 
 namespace detail {
+
+/// From Record<Bytes, Bytes> to the same, in the order of time.
+OperatorSpec wait_for_table(std::string_view name, const AnyTable& table,
+                            const StreamTableJoinOptions& wait, Where at);
 
 template <class T>
 concept IsTable = std::derived_from<T, Table<typename T::Key, typename T::Value>>;
@@ -87,7 +93,7 @@ struct Joiner<Stream<K, L>, Right> {
     static_assert(Kind != JoinKind::kOuter, "a stream joins a table with join() or left_join()");
     if constexpr (std::conjunction_v<std::bool_constant<Kind != JoinKind::kOuter>,
                                      CombineFits<Kind, Out>>) {
-      if (options.grace != Duration::zero()) left = waiting(name, left, right, options.grace, at);
+      if (options.grace != Duration::zero()) left = waiting(name, left, right, options, at);
       const auto step = [combine](const AnyRecord& erased, TableReader& table, Context& context) {
         const auto record = assume_types<K, L>(erased);
         std::string buffer;
@@ -101,10 +107,10 @@ struct Joiner<Stream<K, L>, Right> {
   }
 
   static Stream<K, L> waiting(std::string_view name, const Stream<K, L>& left, const Right& right,
-                              Duration grace, Where at) {
+                              const Options& options, Where at) {
     if constexpr (Encodable<L>) {
       return left.encoded("join " + std::string(name), at)
-          .template then<Bytes, Bytes>(wait_for_table(name, right.any(), grace, at), at)
+          .template then<Bytes, Bytes>(wait_for_table(name, right.any(), options, at), at)
           .template decoded<K, L>(name, at);
     } else {
       left.graph().report(

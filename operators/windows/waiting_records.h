@@ -11,9 +11,9 @@
 
 namespace weir::detail {
 
-/// The records of one side of a left or outer join that have yet to find a partner, in the order of
-/// their times, then of their keys, and then as they arrived.
-class Unmatched {
+/// Records that a join holds back, for a partner or for a table to catch up. They are in the order
+/// of their times, then of their keys, and then as they arrived.
+class WaitingRecords {
  public:
   /// Where a record is in that order.
   struct Place {
@@ -21,7 +21,11 @@ class Unmatched {
     std::string stored_key;
   };
 
-  Unmatched(Store& store, char tag) : store_(store), tag_(tag) {}
+  WaitingRecords(Store& store, char tag) : store_(store), tag_(tag) {}
+
+  /// Makes a record's entry in an Inbox as large as any that it will need later. So one that is too
+  /// large for the store is refused as it arrives, while it can still be blamed.
+  static std::string padding_for(const RawRecord& record, char filler);
 
   void add(const RawRecord& record, JoinStamp stamp);
   void remove(Bytes key, JoinStamp stamp);
