@@ -25,3 +25,7 @@ weir_test(sink_test SUITE system
 target_compile_definitions(sink_test PRIVATE
   WEIR_REPLICA="$<TARGET_FILE:replica>" WEIR_TEST_DATA="${weir_SOURCE_DIR}/tests/data")
 add_dependencies(sink_test replica)
+
+weir_test(java_join_test SUITE system SOURCES java_join_test.cc LINKS weir::weir weir_live_support)
+target_compile_definitions(java_join_test PRIVATE
+  WEIR_JAVA_PRODUCER="${CMAKE_CURRENT_SOURCE_DIR}/java-producer")

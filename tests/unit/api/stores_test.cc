@@ -10,6 +10,7 @@
 #include <weir/key_value_store.h>
 #include <weir/timer_store.h>
 
+#include "tests/unit/api/changelog.h"
 #include "tests/unit/api/helpers.h"
 
 namespace weir::test {
@@ -55,17 +56,6 @@ Result<Topology> remembering(Texts texts) {
   return builder.build();
 }
 
-/// The keys that compaction would leave in a store's changelog.
-std::size_t keys_left_in_changelog(TestDriver& driver, std::string_view store) {
-  const std::string topic = "weir.test.changelog." + std::string(store);
-  std::set<std::string> keys;
-  for (const auto& record : driver.read(Topic<Bytes, Bytes>{topic})) {
-    keys.erase(*record.key);
-    if (record.value) keys.insert(*record.key);
-  }
-  return keys.size();
-}
-
 TEST(KeyValueStore, ScansRangesAndPrefixesInKeyOrder) {
   constexpr Texts kTexts{"texts"};
   TestDriver driver(remembering(kTexts), {.partitions = 1});
@@ -100,7 +90,7 @@ TEST(TimeToLive, AgreesWithAModelDespiteCrashes) {
     }
     EXPECT_EQ(values(driver), expected);
     EXPECT_EQ(driver.scan(kTexts).size(), model.size());
-    EXPECT_EQ(keys_left_in_changelog(driver, "texts"), 2 * model.size());  // Each has its index.
+    EXPECT_EQ(Changelog("texts").live_keys(driver), 2 * model.size());  // Each has its index.
   }
 }
 
@@ -113,7 +103,7 @@ TEST(TimeToLive, ByTheWallClockEmptiesAQuietStoreAndItsChangelog) {
   driver.lose_disk_and_restart();
   ASSERT_TRUE(succeeds(driver.advance(1min)));
   EXPECT_EQ(driver.scan(kTexts).size(), 0);
-  EXPECT_EQ(keys_left_in_changelog(driver, "texts"), 0);
+  EXPECT_EQ(Changelog("texts").live_keys(driver), 0);
 }
 
 constexpr weir::TimerStore<std::string> kDeadlines{"deadlines", weir::TimeDomain::kWallClock};
@@ -159,7 +149,7 @@ TEST(TimerStore, FiresTheLastTimerOfEachKeyInTimeOrder) {
   driver.lose_disk_and_restart();
   ASSERT_TRUE(succeeds(driver.advance(1h)));
   EXPECT_EQ(pairs(driver), (Strings{"early=unanswered", "kept=unanswered", "moved=unanswered"}));
-  EXPECT_EQ(keys_left_in_changelog(driver, "deadlines"), 0);
+  EXPECT_EQ(Changelog("deadlines").live_keys(driver), 0);
 }
 
 TEST(TimerStore, ManyDueAtOnceEachFireOnceDespiteCrashes) {

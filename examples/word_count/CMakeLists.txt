@@ -1,0 +1,1 @@
+weir_program(word_count SOURCES main.cc LINKS weir::weir)
