@@ -1,3 +1,4 @@
+add_subdirectory(fraud)
 add_subdirectory(notifier)
 add_subdirectory(outbox)
 add_subdirectory(replica)

@@ -148,7 +148,7 @@ class ConsistentTable {
   ConsistentTable materialize(const ConsistentStore<K, V>& store,
                               Where at = Where::current()) const {
     const auto encode = [](Bytes /*key*/, Bytes value, std::string& buffer) {
-      if constexpr (std::same_as<V, Row> || detail::Mapped<V>) {
+      if constexpr (std::same_as<V, Row> || detail::HasRowMapping<V>) {
         return detail::encode_copy(detail::unpack<V>(value), buffer);
       } else {
         return value;

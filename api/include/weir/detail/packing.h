@@ -17,10 +17,10 @@
 namespace weir::detail {
 
 template <class T>
-concept Mapped = requires { RowMapping<T>::kColumns; };
+concept HasRowMapping = requires { RowMapping<T>::kColumns; };
 
 template <class T>
-concept Packable = Mapped<T> || std::same_as<T, bool> || Encodable<T>;
+concept Packable = HasRowMapping<T> || std::same_as<T, bool> || Encodable<T>;
 
 /// A Row's codec is JSON, which forgets types, so rows take their stored form.
 template <class T>
@@ -28,7 +28,7 @@ Bytes pack(const T& value, std::string& buffer) {
   buffer.clear();
   if constexpr (std::same_as<T, Row>) {
     value.append_stored(buffer);
-  } else if constexpr (Mapped<T>) {
+  } else if constexpr (HasRowMapping<T>) {
     to_row(value).append_stored(buffer);
   } else if constexpr (std::same_as<T, bool>) {
     buffer.push_back(value ? 1 : 0);
@@ -42,7 +42,7 @@ template <class T>
 T unpack(Bytes bytes) {
   if constexpr (std::same_as<T, Row>) {
     return Row::from_stored(bytes);
-  } else if constexpr (Mapped<T>) {
+  } else if constexpr (HasRowMapping<T>) {
     return from_row<T>(Row::from_stored(bytes));
   } else if constexpr (std::same_as<T, bool>) {
     return bytes == "\1";
