@@ -4,6 +4,8 @@ weir_library(weir_letter_box
   LINKS weir_engine weir_log absl::strings fmt::fmt)
 
 weir_program(weir_tool
-  SOURCES main.cc assemble.cc dead_letters.cc kafka_command.cc outbox.cc set_aside.cc
-  LINKS weir::weir weir_letter_box weir_log absl::strings Boost::headers CLI11::CLI11 fmt::fmt)
+  SOURCES main.cc assemble.cc dead_letters.cc kafka_command.cc outbox.cc query.cc query_output.cc
+          set_aside.cc
+  LINKS weir::query weir::weir weir_letter_box weir_log weir_query_messages absl::strings absl::time
+        Boost::headers CLI11::CLI11 fmt::fmt)
 set_target_properties(weir_tool PROPERTIES OUTPUT_NAME weir)

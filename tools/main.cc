@@ -19,6 +19,7 @@ constexpr std::array kCommands = {
     Command{"assemble", weir::tools::assemble, "Print each database transaction whole, as JSON"},
     Command{"dead-letters", weir::tools::dead_letters, "List, replay or discard failed records"},
     Command{"outbox", weir::tools::outbox, "Print the records that routing an outbox gives"},
+    Command{"query", weir::tools::query_stores, "Read the stores of a running application"},
     Command{"set-aside", weir::tools::set_aside, "List, retry or discard incomplete transactions"},
 };
 

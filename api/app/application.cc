@@ -57,6 +57,7 @@ class Application::Running {
  public:
   explicit Running(std::shared_ptr<Holdings> held)
       : http_address_(held->servers->http_address()),
+        queries_(held->servers->queries()),
         held_(std::move(held)),
         supervisor_([this] { supervise(); }) {}
 
@@ -68,6 +69,7 @@ class Application::Running {
   }
 
   const std::string& http_address() const { return http_address_; }
+  const Queries& queries() const { return queries_; }
 
   bool caught_up() const {
     std::unique_lock lock(mutex_);
@@ -106,6 +108,7 @@ class Application::Running {
   }
 
   std::string http_address_;
+  Queries queries_;
   mutable std::mutex mutex_;
   std::condition_variable ended_;
   std::shared_ptr<Holdings> held_;
@@ -131,6 +134,7 @@ Application::~Application() = default;
 
 Progress Application::progress() const { return running_->progress(); }
 std::string Application::http_address() const { return running_->http_address(); }
+Queries Application::queries() const { return running_->queries(); }
 bool Application::caught_up() const { return running_->caught_up(); }
 void Application::request_stop() { running_->request_stop(); }
 Status Application::wait() { return running_->wait(); }

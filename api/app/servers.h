@@ -5,6 +5,7 @@
 #include <string>
 
 #include <weir/progress.h>
+#include <weir/query.h>
 #include <weir/result.h>
 
 #include "engine/instance.h"
@@ -27,6 +28,8 @@ class Servers {
 
   /// Empty if HTTP is not served.
   std::string http_address() const;
+  /// Not after `outlive`.
+  Queries queries() const;
 
  private:
   struct Parts;

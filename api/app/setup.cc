@@ -7,6 +7,7 @@
 
 #include "api/app/console_log.h"
 #include "api/app/persevere.h"
+#include "api/query/host.h"
 
 namespace weir::app {
 namespace {
@@ -72,6 +73,7 @@ Status check(const Config& config) {
 
 Result<Config> complete(Config config) {
   if (Status valid = check(config); !valid) return valid.error();
+  if (Status valid = query::Host::can_serve(config.query); !valid) return valid.error();
   if (!config.log) config.log = console_log(config.app_id, config.log_level);
   return config;
 }

@@ -10,6 +10,8 @@
 
 namespace weir {
 
+class Queries;
+
 /// One running instance of a topology, on threads of its own. It reads no flags, handles no signals
 /// and keeps no global state, so several can share a process. Every method is thread-safe.
 class Application {
@@ -27,6 +29,9 @@ class Application {
   /// Where Config::http is served, as `HOST:PORT`, or empty. That ends when the application stops,
   /// but after a failure the page stays to show the error for as long as this lives.
   std::string http_address() const;
+
+  /// Reads the queryable stores of all instances; include <weir/query.h>.
+  Queries queries() const;
 
   /// Whether the application, on all its instances, has committed everything that its inputs now
   /// hold, and this instance has no work left. It asks the broker.
