@@ -29,3 +29,5 @@ add_dependencies(sink_test replica)
 weir_test(java_join_test SUITE system SOURCES java_join_test.cc LINKS weir::weir weir_live_support)
 target_compile_definitions(java_join_test PRIVATE
   WEIR_JAVA_PRODUCER="${CMAKE_CURRENT_SOURCE_DIR}/java-producer")
+
+add_subdirectory(queries)

@@ -1,0 +1,1 @@
+# A Python client against real servers, and `weir query`.
