@@ -1,4 +1,5 @@
 add_subdirectory(api)
+add_subdirectory(app)
 add_subdirectory(cdc)
 add_subdirectory(compile)
 add_subdirectory(docs)
