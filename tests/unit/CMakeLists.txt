@@ -12,6 +12,7 @@ add_subdirectory(queries)
 add_subdirectory(rows)
 add_subdirectory(state)
 add_subdirectory(steps)
+add_subdirectory(tables)
 add_subdirectory(windows)
 
 add_test(NAME Readme.ShowsTheProgramThatIsCompiled
