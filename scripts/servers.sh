@@ -70,12 +70,16 @@ ready_kafka() {
   listening "$(port kafka)" && [[ $(kcat -L -m 2 -b "127.0.0.1:$(port kafka)") == *"broker 1 at"* ]]
 }
 
-topic() {
-  (($# == 2)) || die "expected 'topic NAME PARTITIONS'"
+tool() {
+  (($#)) || die "expected 'tool CLASS [ARGUMENT...]'"
   running kafka || is_cluster || die "Kafka is not running; run scripts/stack up kafka"
   "${quick_jvm[@]}" -Dorg.slf4j.simpleLogger.defaultLogLevel=off -cp "$(jars kafka)/*" \
-    org.apache.kafka.tools.TopicCommand --bootstrap-server "$(brokers)" \
-    --create --topic "$1" --partitions "$2"
+    "org.apache.kafka.tools.$1" "${@:2}"
+}
+
+topic() {
+  (($# == 2)) || die "expected 'topic NAME PARTITIONS'"
+  tool TopicCommand --bootstrap-server "$(brokers)" --create --topic "$1" --partitions "$2"
 }
 
 # Standalone Connect forgets connectors when it stops, so each is also kept as a file and loaded at the start.
