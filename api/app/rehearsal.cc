@@ -178,7 +178,9 @@ class Rehearsal {
   Status stay(Status ended) {
     const engine::Logger logger(settings_.config.log);
     if (!ended) logger(LogLevel::kError, "{}", ended.error().message);
-    logger(LogLevel::kInfo, "the run has ended; serving until Ctrl-C");
+    const bool serves = !asked_.config.http.empty() || !asked_.config.query.listen.empty();
+    logger(LogLevel::kInfo, "the run has ended; serving until Ctrl-C{}",
+           serves ? "" : ", but to nobody: give --http or --grpc too");
     staying_ = true;
     while (!stop_.stop_requested() && !reader_left_) {
       const Result<Pace> pace = stepper_ ? step() : Pace::kSettled;

@@ -140,6 +140,7 @@ bool Task::resume_one() {
   for (std::size_t index = steps_.size(); index-- > 0;) {
     if (!steps_[index]->take_resume_request()) continue;
     steps_[index]->call([](Operator& op) { op.resume(); });
+    ++resumes_;
     return true;
   }
   flow_.resume_wanted = false;
@@ -339,12 +340,13 @@ bool Task::idle() const {
   return blocked() || paused() || (parts_.inputs.at_end() && !parts_.end_samples.pending());
 }
 
+// Each step is resumed once when it is built, which a task that keeps aborting also gets through.
 Vitals::Reading Task::reading() const {
   Vitals::Reading reading{.unread = parts_.inputs.lag(),
                           .backlog = backlog(),
                           .at_end = parts_.inputs.at_end(),
                           .idle = idle(),
-                          .resuming = flow_.resume_wanted};
+                          .resuming = flow_.resume_wanted && resumes_ > steps_.size()};
   for (const InputPosition& position : parts_.inputs.positions()) {
     reading.read += position.next.value;
   }

@@ -110,6 +110,7 @@ class Task {
 
   bool called_ = false;
   bool all_resumed_once_ = false;
+  std::size_t resumes_ = 0;
   Timestamp last_record_time_{};
   std::string blocked_by_;
   Backoff retry_;

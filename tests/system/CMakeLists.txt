@@ -30,4 +30,5 @@ weir_test(java_join_test SUITE system SOURCES java_join_test.cc LINKS weir::weir
 target_compile_definitions(java_join_test PRIVATE
   WEIR_JAVA_PRODUCER="${CMAKE_CURRENT_SOURCE_DIR}/java-producer")
 
+add_subdirectory(http)
 add_subdirectory(queries)
