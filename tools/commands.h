@@ -8,5 +8,6 @@ int dead_letters(int argc, const char* const* argv);
 int outbox(int argc, const char* const* argv);
 int query_stores(int argc, const char* const* argv);
 int set_aside(int argc, const char* const* argv);
+int show_status(int argc, const char* const* argv);
 
 }  // namespace weir::tools

@@ -21,6 +21,7 @@ constexpr std::array kCommands = {
     Command{"outbox", weir::tools::outbox, "Print the records that routing an outbox gives"},
     Command{"query", weir::tools::query_stores, "Read the stores of a running application"},
     Command{"set-aside", weir::tools::set_aside, "List, retry or discard incomplete transactions"},
+    Command{"status", weir::tools::show_status, "Show what a running instance is doing"},
 };
 
 void print_usage(std::FILE* to) {
