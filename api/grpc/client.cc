@@ -136,13 +136,15 @@ class Client final : public Endpoint {
   QueryError error_of(const grpc::Status& status, const Call& call) const {
     if (status.error_code() == grpc::CANCELLED && call.over()) return call.ending();
     for (const QueryFault fault :
-         {QueryFault::kCancelled, QueryFault::kInvalid, QueryFault::kTimedOut,
-          QueryFault::kNoSuchStore, QueryFault::kOverLimit, QueryFault::kPruned}) {
+         {QueryFault::kInvalid, QueryFault::kTimedOut, QueryFault::kNoSuchStore,
+          QueryFault::kOverLimit, QueryFault::kPruned}) {
       if (static_cast<int>(fault) == status.error_code()) return {fault, status.error_message()};
     }
-    return failure(
-        status.error_code() == grpc::UNAVAILABLE ? QueryFault::kUnavailable : QueryFault::kInternal,
-        "{}: {}", address_, status.error_message());
+    // A server that is stopping cancels the calls that it has.
+    const bool gone =
+        status.error_code() == grpc::UNAVAILABLE || status.error_code() == grpc::CANCELLED;
+    return failure(gone ? QueryFault::kUnavailable : QueryFault::kInternal, "{}: {}", address_,
+                   status.error_message());
   }
 
   template <class Response, class Start, class Request>

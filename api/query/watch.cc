@@ -32,8 +32,10 @@ class Watch {
   Outcome<> run() {
     for (bool lasting = true; wanted_; lasting = courier_.station().pass_time(kBetweenLooks)) {
       if (courier_.call().over()) return courier_.call().ending();
+      sent_ = false;
       if (Outcome<> told = bookmarks_.empty() ? start() : catch_up(); !told) return told;
-      if (!wanted_ || (!lasting && !bookmarks_.empty())) break;
+      // Under the test driver, only the watcher itself can give a settled application more to do.
+      if (!wanted_ || (!lasting && !sent_ && !bookmarks_.empty())) break;
     }
     return {};
   }
@@ -44,7 +46,10 @@ class Watch {
     std::string key;
   };
 
-  void send(const v1::WatchResponse& response) { wanted_ = wanted_ && sink_(response); }
+  void send(const v1::WatchResponse& response) {
+    sent_ = true;
+    wanted_ = wanted_ && sink_(response);
+  }
 
   Outcome<> move_to_cut(CommitNumber at_least) {
     if (!store_.consistent()) return {};
@@ -195,6 +200,7 @@ class Watch {
   Sink<v1::WatchResponse> sink_;
 
   bool wanted_ = true;
+  bool sent_ = false;  ///< In this look.
   std::vector<std::int32_t> partitions_;
   std::vector<wire::Bookmark> bookmarks_;  ///< One for each partition, or none if it must start.
 };
