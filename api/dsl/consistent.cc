@@ -190,8 +190,9 @@ Edge relation_transitions(const Relation& input, std::string_view name, RowMappe
 
 Edge relation_deadlines(const Relation& input, std::string_view name, const DueRule& rule,
                         Where at) {
-  if (rule.wait < Duration::zero())
+  if (rule.wait < Duration::zero()) {
     input.graph->report("after() needs a wait that is not negative", at);
+  }
   const Wirer wirer(input, "timers", name, at);
   return wirer.add(consistent::deadlines(std::string(name), wirer.naming("timers"), rule),
                    {by_key(input, at)});

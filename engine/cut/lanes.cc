@@ -38,11 +38,11 @@ std::optional<LaneReport> Lanes::report_on(const Lane& lane, const Activity& act
   }
   if (lowest == nullptr) return std::nullopt;
 
-  LaneReport report{lane.id, *lowest, std::max(activity.heard, lowest->commit), activity.resuming};
+  LaneReport report{lane.id, *lowest, std::max(activity.heard, lowest->commit)};
   report.applied.state = std::max(report.applied.state, worst);
-  if (lane.head != nullptr && !report.busy) {
-    report.busy = activity.lagging || !lane.head->op()->check_drained();
-  }
+  // Upkeep asks to be resumed too, and an idle application must not report that.
+  report.busy = lane.head != nullptr ? activity.lagging || !lane.head->op()->check_drained()
+                                     : activity.resuming && report.heard > lowest->commit;
   return report;
 }
 

@@ -17,8 +17,9 @@ class Aggregate final : public Folder {
   void process(const AnyRecord& record, Port /*input*/) override {
     const auto [commit, group, bytes] = Envelope::open(record);
     const Parcel parcel = Parcel::parse(bytes);
-    if (parcel.before)
+    if (parcel.before) {
       file(commit, group, Rank::kFirst, Parcel{.before = parcel.before, .number = -1});
+    }
     if (parcel.after) {
       file(commit, group, Rank::kSecond,
            Parcel{.after = parcel.after, .number = takes_totals_ ? parcel.number : 1});

@@ -119,8 +119,9 @@ void Applier::resume() {
   try {
     for (std::size_t done = 0; done < rows_per_call_ && step(); ++done) {
     }
-  } catch (const Fatal&) {
-    throw;
+  } catch (const Fatal& cause) {
+    if (commit_.empty()) throw;
+    throw Fatal(fmt::format("in {}: {}", name_of(commit()), cause.what()));
   } catch (const TryAgain&) {
     throw;
   } catch (const std::exception& cause) {

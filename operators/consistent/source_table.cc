@@ -56,15 +56,16 @@ class Truncatable : public Folder {
   bool close() final {
     if (key()) return Folder::close();
     std::size_t left = rows_per_call();
-    std::vector<std::string>
-        keys;  // Filing may write to the store, so it waits for the scan's end.
+    // Filing may write to the store, so it waits for the scan's end.
+    std::vector<std::string> keys;
     store().scan(detail::after_cursor(detail::tagged(kStateTag, {}), swept_),
                  [&](Bytes stored_key, Bytes /*state*/) {
                    keys.emplace_back(stored_key);
                    return --left > 0;
                  });
-    for (const std::string& stored_key : keys)
+    for (const std::string& stored_key : keys) {
       file_now(Bytes(stored_key).substr(1), Rank::kFirst, {});
+    }
     if (left > 0) return true;
     swept_ = keys.back();
     save_truncate();
