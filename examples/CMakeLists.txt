@@ -1,3 +1,4 @@
+add_subdirectory(four_answers)
 add_subdirectory(fraud)
 add_subdirectory(notifier)
 add_subdirectory(outbox)

@@ -10,3 +10,11 @@ target_compile_definitions(steps_oracle PRIVATE
   WEIR_CAPTURES="${weir_SOURCE_DIR}/tests/data/captures" WEIR_BIN="$<TARGET_FILE_DIR:notifier>"
   WEIR_ZSTD="${WEIR_ZSTD}")
 add_dependencies(steps_oracle notifier notifier-compare notifier-minimal outbox weir_tool)
+
+weir_test(consistent_oracle SUITE oracle
+  SOURCES consistent_test.cc four_answers_test.cc
+  LINKS four_answers fraud_rules weir_consistent_fixtures weir_cdc_fixtures weir::testing weir_live_support)
+target_compile_definitions(consistent_oracle PRIVATE
+  WEIR_CAPTURES="${weir_SOURCE_DIR}/tests/data/captures" WEIR_FRAUD="$<TARGET_FILE:fraud>"
+  WEIR_ZSTD="${WEIR_ZSTD}")
+add_dependencies(consistent_oracle fraud)

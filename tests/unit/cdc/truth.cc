@@ -115,6 +115,20 @@ class Comparison {
     for (const RowKey& key : touched) compare(key);
   }
 
+  void replace(const TableRows& tables, const Commit& commit) {
+    ours_.clear();
+    for (const auto& [table, rows] : tables) {
+      for (const Row& row : rows) ours_[key_of(table, row)].push_back(row);
+    }
+    for (const auto& [key, rows] : commit.effect) theirs_[key] = rows;
+    for (const auto& [key, rows] : ours_) theirs_.try_emplace(key);
+    for (auto& [key, rows] : theirs_) {
+      std::ranges::sort(rows, {}, &Row::to_json);
+      std::ranges::sort(ours_[key], {}, &Row::to_json);
+      compare(key);
+    }
+  }
+
  private:
   void apply(const Change& change, std::set<RowKey>& touched) {
     if (change.kind == ChangeKind::kTruncate) {
@@ -193,6 +207,16 @@ void expect_truth(std::string_view name, const Replay& replay) {
     restarts += run->restarts();
   }
   EXPECT_EQ(restarts > 0, replay.rough);
+}
+
+void expect_true_tables(std::string_view name, const std::vector<TableRows>& after_each_commit) {
+  const Truth truth = load_truth(name);
+  ASSERT_EQ(after_each_commit.size(), truth.commits.size());
+  Comparison comparison(truth);
+  for (std::size_t i = 0; i < truth.commits.size() && !testing::Test::HasFailure(); ++i) {
+    SCOPED_TRACE("transaction " + truth.commits[i].id);
+    comparison.replace(after_each_commit[i], truth.commits[i]);
+  }
 }
 
 }  // namespace weir::test

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <weir/debezium.h>
 
@@ -20,5 +22,12 @@ struct Replay {
 /// Replays tests/data/captures/NAME under each seed. Fails the test unless the transactions are
 /// those of its truth file, and the tables equal the database's after every one.
 void expect_truth(std::string_view name, const Replay& replay);
+
+/// Each table's rows, in any order.
+using TableRows = std::map<std::string, std::vector<Row>>;
+
+/// Fails the test unless these are the tables of NAME's truth file after the snapshot, and then
+/// after each transaction that changed one.
+void expect_true_tables(std::string_view name, const std::vector<TableRows>& after_each_commit);
 
 }  // namespace weir::test
