@@ -41,11 +41,12 @@ TEST(KafkaStreams, StreamJoinsVersionedTable) {
 
 // The numbers are the grace, and how much longer the history is. A record waits longer in a quieter
 // partition, so three partitions agree with one only if the history outlasts any wait.
-void expect_same_with_grace(Scenario scenario) {
+void expect_same_with_grace(Scenario scenario, int keys_in_crashes = 3) {
   scenario.topics = {kLeft, kRight};
   scenario.numbers = {{0, 15}, {0, 15}};
   expect_same_as_kafka_streams(scenario);
   scenario.numbers.back() = {1000, 1000};
+  scenario.keys = keys_in_crashes;
   expect_same_despite_crashes(scenario);
 }
 
@@ -87,7 +88,8 @@ TEST(KafkaStreams, SeveralRecordsInOneCallJoinATableWithGrace) {
     show_tagged("left", builder.stream(kLeft).process<Copies>().left_join(
                             "waiting", right, left_pair, {Duration(numbers[0])}));
   };
-  expect_same_with_grace({"TableJoins.copiesWithGrace", build});
+  // The copies are out of order, so which are late depends on the other keys of the task.
+  expect_same_with_grace({"TableJoins.copiesWithGrace", build}, 1);
 }
 
 TEST(KafkaStreams, StreamJoinsGlobalTable) {
