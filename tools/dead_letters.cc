@@ -76,8 +76,9 @@ class LetterCommand {
     if (!topics) return topics.error();
     log::Outcome<> done = asked_.action == "list" ? list(*topics) : settle(*topics);
     if (!done || unseen_.empty()) return done;
-    return refusal(fmt::format("there is no letter {}; `weir dead-letters list --all` shows the ids",
-                               absl::StrJoin(unseen_, ", ")));
+    return refusal(
+        fmt::format("there is no letter {}; `weir dead-letters list --all` shows the ids",
+                    absl::StrJoin(unseen_, ", ")));
   }
 
  private:
@@ -138,7 +139,8 @@ class LetterCommand {
 
   std::vector<std::string> table_line(const Letter& letter) const {
     const std::optional<Origin>& origin = letter.origin;
-    const Instant time(std::clamp(letter.record.time, Timestamp{}, Timestamp{Duration{1LL << 47U}}));
+    const Instant time(
+        std::clamp(letter.record.time, Timestamp{}, Timestamp{Duration{1LL << 47U}}));
     return {shortened(letter.id),
             std::string(to_string(letter.fate)),
             Row().set("time", time)["time"].to_string(),
@@ -174,7 +176,8 @@ class LetterCommand {
                           .set("detail", as_text(verdict.detail));
       fmt::print("{}\n", row.to_json());
     } else if (verdict.changed) {
-      fmt::print("{}: {}{}{}\n", id, to_string(verdict.fate), verdict.detail.empty() ? "" : " ", verdict.detail);
+      fmt::print("{}: {}{}{}\n", id, to_string(verdict.fate), verdict.detail.empty() ? "" : " ",
+                 verdict.detail);
     } else if (verdict.fate == Fate::kWaiting) {
       fmt::print("{}: not replayed: {}\n", id, printable(verdict.detail));
     } else {
@@ -211,7 +214,8 @@ int dead_letters(int argc, const char* const* argv) {
   app.add_flag("--json", asked.json, "Print a JSON object a line");
   app.add_option("--limit", asked.limit, "The most lines in a table")->capture_default_str();
   app.callback([&] {
-    if (asked.app_id.empty() && asked.topics.empty()) throw CLI::RequiredError("--app-id or --topic");
+    if (asked.app_id.empty() && asked.topics.empty())
+      throw CLI::RequiredError("--app-id or --topic");
     if (asked.action != "list" && asked.all == !asked.ids.empty()) {
       throw CLI::ValidationError(asked.action, "give either the letters' ids or --all");
     }

@@ -14,7 +14,9 @@
 
 namespace weir::tools {
 
-inline log::Failure refusal(std::string message) { return {log::Fault::kPermanent, std::move(message)}; }
+inline log::Failure refusal(std::string message) {
+  return {log::Fault::kPermanent, std::move(message)};
+}
 
 /// Adds --brokers and -X to `app`, parses, and calls `act`. Returns main's exit code.
 int run_on_kafka(CLI::App& app, int argc, const char* const* argv,

@@ -86,7 +86,8 @@ class Settler {
       return {};
     }
     Verdict verdict{.id = letter.id, .fate = settlement_.fate, .changed = true};
-    if (settlement_.fate == Fate::kDiscarded) return file_receipt(box, verdict, [] { return Outcome<>(); });
+    if (settlement_.fate == Fate::kDiscarded)
+      return file_receipt(box, verdict, [] { return Outcome<>(); });
 
     const std::vector<Header> headers = replay_headers(letter);
     RawRecord record = letter.record;
@@ -97,7 +98,8 @@ class Settler {
       return {};
     }
     verdict.detail = fmt::format("to {}/{}", to->topic, to->partition.value);
-    return file_receipt(box, verdict, [&] { return producer_->send(producer_->route(*to), record); });
+    return file_receipt(box, verdict,
+                        [&] { return producer_->send(producer_->route(*to), record); });
   }
 
   std::vector<Header> replay_headers(const Letter& letter) const {
@@ -116,7 +118,8 @@ class Settler {
     }
     TopicPartition to{settlement_.to, {}};
     if (to.topic.empty()) {
-      const bool was_read = letter.kind == detail::kInputLetter || letter.kind == detail::kEffectLetter;
+      const bool was_read =
+          letter.kind == detail::kInputLetter || letter.kind == detail::kEffectLetter;
       if (!was_read || !letter.origin) {
         return Error{"a step made it, so no input can take it back; name a topic with --to"};
       }
@@ -127,7 +130,8 @@ class Settler {
       return Error{fmt::format("there is no {}; create it, or name another topic with --to",
                                log::name_of(to))};
     }
-    if (!settlement_.to.empty()) to.partition = log::partition_of(record.key.value_or(""), found->second);
+    if (!settlement_.to.empty())
+      to.partition = log::partition_of(record.key.value_or(""), found->second);
     return to;
   }
 
@@ -142,7 +146,8 @@ class Settler {
     }
     uncommitted_.push_back(verdict);
     if (Outcome<> sent = send(); !sent) return sent;
-    const RawRecord receipt = Receipt{verdict.id, verdict.fate}.to_record(engine::SystemClock().now());
+    const RawRecord receipt =
+        Receipt{verdict.id, verdict.fate}.to_record(engine::SystemClock().now());
     if (Outcome<> sent = producer_->send(producer_->route(box), receipt); !sent) return sent;
     return uncommitted_.size() < kLettersPerTransaction ? Outcome<>() : commit();
   }
@@ -170,7 +175,8 @@ std::vector<TopicInfo> letter_topics_of(std::string_view app_id, std::span<const
   // The application "shop.eu" has topics under the prefix of "shop" too.
   std::vector<std::string_view> others;
   for (const TopicInfo& topic : all) {
-    const std::string_view prefix = std::string_view(topic.name).substr(0, topic.name.rfind('.') + 1);
+    const std::string_view prefix =
+        std::string_view(topic.name).substr(0, topic.name.rfind('.') + 1);
     if (topic.name.ends_with(".manifest") && topic.name.starts_with(names.prefix()) &&
         !names.is_machinery(topic.name)) {
       others.push_back(prefix);
@@ -179,10 +185,11 @@ std::vector<TopicInfo> letter_topics_of(std::string_view app_id, std::span<const
   std::vector<TopicInfo> found;
   for (const TopicInfo& topic : all) {
     const std::string& name = topic.name;
-    const bool is_an_effects =
-        name.starts_with(names.prefix()) && name.ends_with("-dead-letters") &&
-        !names.is_machinery(name) &&
-        std::ranges::none_of(others, [&](std::string_view other) { return name.starts_with(other); });
+    const bool is_an_effects = name.starts_with(names.prefix()) &&
+                               name.ends_with("-dead-letters") && !names.is_machinery(name) &&
+                               std::ranges::none_of(others, [&](std::string_view other) {
+                                 return name.starts_with(other);
+                               });
     if (is_an_effects || name == names.own("dead-letters")) found.push_back(topic);
   }
   return found;
@@ -190,8 +197,9 @@ std::vector<TopicInfo> letter_topics_of(std::string_view app_id, std::span<const
 
 Outcome<> read_letters(log::Log& log, const TopicInfo& topic,
                        detail::FunctionRef<Outcome<>(const Letter&)> visit) {
-  return read_placed_letters(
-      log, topic, [&](const TopicPartition& /*box*/, const Letter& letter) { return visit(letter); });
+  return read_placed_letters(log, topic, [&](const TopicPartition& /*box*/, const Letter& letter) {
+    return visit(letter);
+  });
 }
 
 Outcome<> settle_letters(log::Log& log, const TopicInfo& topic, const Settlement& settlement,
@@ -199,8 +207,10 @@ Outcome<> settle_letters(log::Log& log, const TopicInfo& topic, const Settlement
                          detail::FunctionRef<void(const Verdict&)> report) {
   Outcome<> done = Settler(log, topic, settlement, report).run(chosen);
   if (done || settlement.again || done.error().fault == log::Fault::kPermanent) return done;
-  return log::Failure{done.error().fault,
-                      done.error().message + ". Unless another run has taken over, run this again: it does only what is left"};
+  return log::Failure{
+      done.error().fault,
+      done.error().message +
+          ". Unless another run has taken over, run this again: it does only what is left"};
 }
 
 }  // namespace weir::tools

@@ -32,3 +32,10 @@ target_compile_definitions(java_join_test PRIVATE
 
 add_subdirectory(http)
 add_subdirectory(queries)
+
+weir_test(operating_test SUITE system
+  SOURCES dead_letters_test.cc security_test.cc
+  LINKS weir::weir weir_live_support absl::strings simdjson::simdjson)
+target_compile_definitions(operating_test PRIVATE
+  WEIR_TALLY="$<TARGET_FILE:tally>" WEIR_TOOL="$<TARGET_FILE:weir_tool>")
+add_dependencies(operating_test tally weir_tool)

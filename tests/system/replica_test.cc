@@ -70,8 +70,8 @@ class Replica : public ::testing::Test {
   /// The instance whose session has the sink's lock.
   std::size_t owner() {
     std::vector<SqlRow> found;
+    shop.place_order(1);  // A new owner opens its session when it has something to write.
     await("a session of the sink", [&] {
-      shop.work(4);
       found = replica->query(
           "SELECT application_name FROM pg_stat_activity JOIN pg_locks USING (pid) "
           "WHERE datname = current_database() AND locktype = 'advisory' AND granted");
@@ -84,8 +84,10 @@ class Replica : public ::testing::Test {
   void flow() {
     const std::string arrived =
         "SELECT 1 FROM orders WHERE id = " + std::to_string(shop.place_order(60));
+    // On a slow machine, traffic with no end would leave each wait a longer backlog than the last.
+    int bursts = 40;
     await("an order in the replica", [&] {
-      shop.work(8);
+      if (bursts-- > 0) shop.work(8);
       return !replica->query(arrived).empty();
     });
   }
@@ -137,11 +139,12 @@ TEST_F(Replica, NeverShowsPartOfATransactionAndEndsEqualToTheSource) {
 
   const auto server = connect(Dbms::kPostgres);
   server->execute("ALTER DATABASE " + replica.name() + " ALLOW_CONNECTIONS false");
+  int rounds = 0;
   await("the outage to be noticed", [&] {
     replica->execute(
         "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
         "WHERE datname = current_database() AND application_name <> ''");
-    shop.work(8);
+    if (rounds++ % 10 == 0) shop.place_order(1);
     return std::ranges::any_of(instances, [](const auto& instance) {
       return instance->errors().find("not currently accepting") != std::string::npos;
     });

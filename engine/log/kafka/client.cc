@@ -58,6 +58,13 @@ std::vector<std::string> known_properties() {
   return names;
 }
 
+/// To librdkafka, a failed log-in is one more broker that is down.
+std::string_view symptom_of(const std::string& reason) {
+  if (reason.find("authentication error") != std::string::npos) return "refuses the log-in";
+  if (reason.find("certificate verify") != std::string::npos) return "is not trusted";
+  return "does not answer";
+}
+
 bool is_silence(Code code) {
   return code == RD_KAFKA_RESP_ERR__TRANSPORT || code == RD_KAFKA_RESP_ERR__TIMED_OUT ||
          code == RD_KAFKA_RESP_ERR__TIMED_OUT_QUEUE || code == RD_KAFKA_RESP_ERR__MSG_TIMED_OUT ||
@@ -263,8 +270,8 @@ Failure Client::failure(Fault otherwise, std::string_view doing, Code code,
 Failure Client::silence(Fault fault, std::string_view doing) const {
   const auto trouble = watch_->trouble();
   const std::string reason = trouble ? trouble->reason : "the request timed out";
-  return {fault, fmt::format("cannot {}, because Kafka at {} does not answer ({}): {}", doing,
-                             options().brokers, reason, remedy_for_silence(reason))};
+  return {fault, fmt::format("cannot {}, because Kafka at {} {} ({}): {}", doing, options().brokers,
+                             symptom_of(reason), reason, remedy_for_silence(reason))};
 }
 
 void Client::warn(std::string_view facility, std::string_view text) const {

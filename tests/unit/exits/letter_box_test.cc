@@ -51,17 +51,19 @@ class LetterBox : public testing::Test {
   Strings records_of(const TopicInfo& topic) {
     Strings lines;
     const auto log = cluster.connect({});
-    EXPECT_TRUE(succeeds(tools::TopicExtent::of(*log, topic)->read(
-        [&](const TopicPartition& from, const log::Message& message) {
-          const RawRecord& record = message.record;
-          std::string line = std::to_string(from.partition.value) + " " + std::string(*record.value) +
-                             "@" + std::to_string(record.time.time_since_epoch().count());
-          for (const auto& [name, value] : record.headers) {
-            line.append(" ").append(name).append("=").append(value.value_or("-"));
-          }
-          lines.push_back(line);
-          return log::Outcome<>();
-        })));
+    EXPECT_TRUE(
+        succeeds(tools::TopicExtent::of(*log, topic)
+                     ->read([&](const TopicPartition& from, const log::Message& message) {
+                       const RawRecord& record = message.record;
+                       std::string line = std::to_string(from.partition.value) + " " +
+                                          std::string(*record.value) + "@" +
+                                          std::to_string(record.time.time_since_epoch().count());
+                       for (const auto& [name, value] : record.headers) {
+                         line.append(" ").append(name).append("=").append(value.value_or("-"));
+                       }
+                       lines.push_back(line);
+                       return log::Outcome<>();
+                     })));
     return lines;
   }
 
@@ -130,9 +132,8 @@ TEST_F(LetterBox, HoweverARunEndsTheNextDoesExactlyWhatIsLeft) {
         post(std::to_string(letters++));
         post(std::to_string(letters++));
         int calls = 0;
-        (void)settle({}, [&](log::Call made) {
-          return made == call && calls++ == spared ? mishap : kNone;
-        });
+        (void)settle(
+            {}, [&](log::Call made) { return made == call && calls++ == spared ? mishap : kNone; });
         EXPECT_GT(calls, spared);
         ASSERT_TRUE(succeeds(settle()));
         ASSERT_EQ(std::ssize(records_of(in)), letters);
@@ -169,8 +170,9 @@ TEST(LetterTopics, AreThoseOfOneApplicationAndItsEffects) {
   std::vector<TopicInfo> all;
   for (const char* name :
        {"weir.shop.dead-letters", "weir.shop.mail-dead-letters", "weir.shop.manifest",
-        "weir.shop.changelog.manifest", "weir.shop.changelog.x-dead-letters", "weir.shop.eu.manifest",
-        "weir.shop.eu.dead-letters", "weir.shop.eu.mail-dead-letters", "weir.shops.dead-letters"}) {
+        "weir.shop.changelog.manifest", "weir.shop.changelog.x-dead-letters",
+        "weir.shop.eu.manifest", "weir.shop.eu.dead-letters", "weir.shop.eu.mail-dead-letters",
+        "weir.shops.dead-letters"}) {
     all.push_back({name, 1});
   }
   EXPECT_EQ(tools::letter_topics_of("shop", all), std::vector(all.begin(), all.begin() + 2));
