@@ -37,6 +37,7 @@ std::string topic_lines(const DeploymentPlan& plan) {
         fmt::format("  {:<7} {:<8} {:<{}}", role, exists ? "exists" : "missing", spec.name, width);
     if (spec.partitions != 0) text += fmt::format("  partitions={}", spec.partitions);
     for (const auto& [name, value] : spec.settings) text += fmt::format(" {}={}", name, value);
+    absl::StripTrailingAsciiWhitespace(&text);
     text += '\n';
   }
   return text;

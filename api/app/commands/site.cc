@@ -32,7 +32,8 @@ T must(Result<T, E> result) {
 /// Keeps what the latest changes show, in whichever order it is given them.
 class Sampler {
  public:
-  explicit Sampler(const DecodeOptions& options) : decoder_(options) {}
+  explicit Sampler(const DecodeOptions& options)
+      : decoder_(options), flattened_(options.flattened) {}
 
   void take(const Origin& origin, const RawRecord& record) {
     try {
@@ -50,7 +51,8 @@ class Sampler {
     sample_.table = change.table;
     const ChangeKind kind = change.kind;
     const bool is_update = kind == ChangeKind::kUpdate;
-    if (is_update && change.source_time >= latest_update_) {
+    // A flattened update has no old row, whatever the database sent.
+    if (is_update && !flattened_ && change.source_time >= latest_update_) {
       latest_update_ = change.source_time;
       sample_.has_before = !change.before.empty();
     }
@@ -62,6 +64,7 @@ class Sampler {
   }
 
   cdc::Decoder decoder_;
+  bool flattened_;
   TableSample sample_;
   Instant latest_update_ = Instant::min();
   Instant latest_change_ = Instant::min();
