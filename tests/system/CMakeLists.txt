@@ -17,6 +17,9 @@ add_dependencies(system_test notifier tally)
 
 weir_test(mysql_test SUITE mysql SOURCES mysql_test.cc LINKS weir_connector_crash weir_live_support)
 
+weir_test(commands_test SUITE system
+  SOURCES commands_test.cc LINKS weir::weir weir_live_support absl::strings absl::time Boost::json)
+
 weir_test(embedding_test SUITE system SOURCES embedding_test.cc LINKS weir::weir weir_live_support)
 
 weir_test(sink_test SUITE system
