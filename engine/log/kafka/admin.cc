@@ -14,20 +14,34 @@ class KafkaAdmin final : public Maintenance {
  public:
   explicit KafkaAdmin(const Cluster& cluster) : cluster_(cluster) {}
 
+  /// Any broker may answer, so a topic that was listed before is gone only if none has it.
   Outcome<std::vector<TopicInfo>> topics() override {
-    return persist(deadline(), [](AdminSession& session) { return session.topics(); });
+    return persist(deadline(), [&](AdminSession& session) -> Outcome<std::vector<TopicInfo>> {
+      auto listed = session.topics();
+      if (!listed) return listed;
+      for (const TopicInfo& before : listed_) {
+        if (std::ranges::binary_search(*listed, before.name, {}, &TopicInfo::name)) continue;
+        if (auto absent = session.confirm_absent(before.name); !absent) return absent.error();
+      }
+      listed_ = *listed;
+      return listed;
+    });
   }
 
   Outcome<> create(const TopicSpec& topic) override {
     const Deadline until = deadline();
     auto created = persist(until, [&](AdminSession& session) { return session.create(topic); });
     if (!created) return created;
-    // The controller answers before the brokers have heard.
+    // The controller answers before the brokers have heard, and the next client may ask any.
     for (; !until.passed(); std::this_thread::sleep_for(kPropagationPause)) {
       const auto known =
           persist(until, [&](AdminSession& session) { return session.knows({topic.name, {0}}); });
       if (!known) return known.error();
-      if (*known) return {};
+      if (!*known) continue;
+      const auto asked =
+          persist(until, [&](AdminSession& session) { return session.census(topic.name); });
+      if (!asked) return asked.error();
+      if (asked->lack == 0) return {};
     }
     return Failure{Fault::kRetriable,
                    "topic " + topic.name + " was created, but is not yet listed"};
@@ -128,6 +142,7 @@ class KafkaAdmin final : public Maintenance {
 
   const Cluster& cluster_;
   std::unique_ptr<AdminSession> session_;
+  std::vector<TopicInfo> listed_;
 };
 
 }  // namespace

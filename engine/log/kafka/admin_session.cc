@@ -9,6 +9,7 @@ namespace weir::log::kafka {
 namespace {
 
 using OptionsPtr = Owned<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy>;
+using ResourcePtr = Owned<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy>;
 
 /// librdkafka returns an array, and gives its length through the last argument.
 template <class Getter, class Holder>
@@ -72,12 +73,52 @@ Outcome<bool> AdminSession::knows(const TopicPartition& place) {
   return listed();
 }
 
+/// A request for metadata cannot be aimed at a broker, but one for settings can.
+Outcome<AdminSession::Census> AdminSession::census(const std::string& topic) {
+  constexpr int kPatienceMs = 2000;  // A broker that has just died is still listed.
+  const auto metadata = client_.metadata(nullptr, deadline_);
+  if (!metadata) return metadata.error();
+  const std::span brokers{(*metadata)->brokers, static_cast<std::size_t>((*metadata)->broker_cnt)};
+  const ResourcePtr wanted{rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic.c_str())};
+  Census census;
+  if (!wanted) return census;
+
+  const QueuePtr results{rd_kafka_queue_new(client_.get())};
+  for (const rd_kafka_metadata_broker& broker : brokers) {
+    const OptionsPtr options{rd_kafka_AdminOptions_new(client_.get(), RD_KAFKA_ADMIN_OP_ANY)};
+    rd_kafka_AdminOptions_set_request_timeout(options.get(), kPatienceMs, nullptr, 0);
+    rd_kafka_AdminOptions_set_broker(options.get(), broker.id, nullptr, 0);
+    auto* one = wanted.get();
+    rd_kafka_DescribeConfigs(client_.get(), &one, 1, options.get(), results.get());
+  }
+  for (std::size_t awaited = brokers.size(); awaited > 0; --awaited) {
+    const EventPtr result{rd_kafka_queue_poll(results.get(), deadline_.timeout())};
+    if (!result || rd_kafka_event_error(result.get()) != kNoError) continue;
+    for (const auto* answer : span_from(rd_kafka_DescribeConfigs_result_resources, result.get())) {
+      const Code code = rd_kafka_ConfigResource_error(answer);
+      if (code == kNoError) ++census.have;
+      if (code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) ++census.lack;
+    }
+  }
+  return census;
+}
+
+Outcome<> AdminSession::confirm_absent(const std::string& topic) {
+  const auto asked = census(topic);
+  if (!asked) return asked.error();
+  if (asked->have == 0) return {};
+  return Failure{Fault::kRetriable, "the brokers do not yet agree on whether " + topic + " exists"};
+}
+
 /// Asked about a partition that is not there, librdkafka would wait for it until the deadline.
 Outcome<> AdminSession::require(const TopicPartition& place) {
   const auto known = knows(place);
   if (!known) return known.error();
-  if (!*known) return no_such_partition(place);
-  return {};
+  if (*known) return {};
+  if (!partitions_.contains(place.topic)) {
+    if (auto absent = confirm_absent(place.topic); !absent) return absent;
+  }
+  return no_such_partition(place);
 }
 
 Outcome<> AdminSession::create(const TopicSpec& topic) {
@@ -111,7 +152,10 @@ Outcome<> AdminSession::create(const TopicSpec& topic) {
 Outcome<Properties> AdminSession::settings(const std::string& topic) {
   const auto known = knows({topic, {0}});
   if (!known) return known.error();
-  if (!*known) return no_such_topic(topic);
+  if (!*known) {
+    if (const auto absent = confirm_absent(topic); !absent) return absent.error();
+    return no_such_topic(topic);
+  }
   return settings_of(RD_KAFKA_RESOURCE_TOPIC, topic, "read the settings of topic " + topic);
 }
 
@@ -125,8 +169,7 @@ Outcome<Properties> AdminSession::broker_settings() {
 
 Outcome<Properties> AdminSession::settings_of(rd_kafka_ResourceType_t type, const std::string& name,
                                               const std::string& doing) {
-  const Owned<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy> wanted{
-      rd_kafka_ConfigResource_new(type, name.c_str())};
+  const ResourcePtr wanted{rd_kafka_ConfigResource_new(type, name.c_str())};
   const auto result = request(doing, [&](auto* options, auto* queue) {
     auto* one = wanted.get();
     rd_kafka_DescribeConfigs(client_.get(), &one, 1, options, queue);

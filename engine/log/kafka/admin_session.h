@@ -20,6 +20,13 @@ class AdminSession {
     std::optional<TopicPartition> unstable{};
   };
 
+  /// How many brokers say that a topic exists, and that it does not. They hear of a change one by
+  /// one. Those that are slow to answer, or refuse to, are in neither count.
+  struct Census {
+    int have = 0;
+    int lack = 0;
+  };
+
   explicit AdminSession(const Cluster& cluster) : client_(cluster, Role::kAdmin) {}
 
   Outcome<> start_call(const Deadline& deadline);
@@ -27,6 +34,9 @@ class AdminSession {
   Outcome<std::vector<TopicInfo>> topics();
   /// Whether the broker that answers now knows this topic, or did when last asked.
   Outcome<bool> knows(const TopicPartition& place);
+  Outcome<Census> census(const std::string& topic);
+  /// For a topic that one broker does not list: kRetriable if another has it.
+  Outcome<> confirm_absent(const std::string& topic);
   Outcome<> create(const TopicSpec& topic);
   Outcome<Properties> settings(const std::string& topic);
   Outcome<std::vector<Watermarks>> watermarks(std::span<const TopicPartition> of);
