@@ -141,8 +141,16 @@ PropertyList defaults(Role role, const KafkaOptions& options) {
 
 PropertyList requirements(Role role, const KafkaOptions& options) {
   if (is_producer(role)) return {{"enable.idempotence", "true"}};
-  // Only under read_uncommitted does ListOffsets give the high watermark, and not the LSO.
-  if (role == Role::kAdmin) return {{"isolation.level", "read_uncommitted"}};
+  if (role == Role::kAdmin) {
+    return {
+        // Only so does ListOffsets give the high watermark, and not the LSO.
+        {"isolation.level", "read_uncommitted"},
+        // It never joins. But librdkafka crashes if a handle with no group asks for a group's
+        // offsets and is told that the coordinator has moved.
+        {"group.id", options.group},
+        {"enable.auto.commit", "false"},
+    };
+  }
   return {
       {"group.id", options.group},           {"partition.assignment.strategy", "range"},
       {"enable.auto.commit", "false"},       {"enable.auto.offset.store", "false"},

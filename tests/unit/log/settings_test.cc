@@ -55,6 +55,10 @@ TEST(KafkaSettings, AHarmlessValueIsLetThroughAndChangesNothing) {
   EXPECT_EQ(effective(Role::kAdmin, given, "isolation.level"), "read_uncommitted");
 }
 
+TEST(KafkaSettings, AnAdminHandleHasAGroupSoThatAMovedCoordinatorCannotCrashIt) {
+  EXPECT_NE(effective(Role::kAdmin, {}, "group.id"), "");
+}
+
 TEST(KafkaSettings, WhatLibrdkafkaRefusesIsReportedOnOpening) {
   EXPECT_TRUE(has(refusal_of({{"lingre.ms", "5"}}), "lingre.ms"));
   EXPECT_TRUE(has(refusal_of({{"producer.linger.ms", "soon"}}), "linger.ms"));
