@@ -9,6 +9,7 @@ foreach(suite unit contract oracle simulation system)
   add_custom_target(${suite}_tests)
   add_subdirectory(${suite})
 endforeach()
+add_subdirectory(chaos)
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   add_subdirectory(fuzz)

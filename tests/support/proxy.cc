@@ -48,7 +48,7 @@ class Wire {
   ~Wire() { close(socket_); }
 
   bool connect_to(std::uint16_t port) const {
-    return connect(socket_, Address{port}.get(), sizeof(sockaddr_in)) == 0;
+    return ::connect(socket_, Address{port}.get(), sizeof(sockaddr_in)) == 0;
   }
   void hang_up() const { shutdown(socket_, SHUT_RDWR); }
 
