@@ -15,3 +15,13 @@ target_link_libraries(bench_queries PRIVATE weir::query)
 weir_workload(wide_input)
 weir_workload(pass_through baselines/bare_loop.cc)
 target_link_libraries(bench_pass_through PRIVATE PkgConfig::rdkafka)
+
+if(WEIR_BUILD_TESTS)  # It starts its instances with the tests' helpers.
+  weir_program(bench_failover_instance SOURCES failover/instance.cc LINKS weir::weir fmt::fmt)
+  weir_workload(failover failover/probes.cc)
+  target_link_libraries(bench_failover PRIVATE weir_live_support)
+  target_compile_definitions(bench_failover PRIVATE
+    WEIR_INSTANCE="$<TARGET_FILE:bench_failover_instance>"
+    STREAMS_INSTANCE="${CMAKE_CURRENT_SOURCE_DIR}/failover/streams")
+  add_dependencies(bench_failover bench_failover_instance)
+endif()
