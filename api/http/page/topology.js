@@ -22,33 +22,39 @@ function graphOf(stages) {
     if (edge) edge.rate += flow.per_second;
     else edges.push({ from, to, rate: flow.per_second });
   };
-  for (const topic of topics.values()) {
-    const { reader, read, writers } = topic;
-    if (topic.repartition) {
-      for (const { node } of writers) connect(node, reader, read);
-      continue;
-    }
+  const draw = ({ topic, reader, read, writers }) => {
     const key = JSON.stringify([reader?.stage.name, writers.map(({ node }) => node.stage.name)]);
     const group = nodes.get(key) ?? nodes.set(key, { flows: [] }).get(key);
     const total = (field) => sum(writers, ({ write }) => write[field]);
-    group.flows.push(read ?? { topic: topic.topic, records: total("records"), per_second: total("per_second") });
+    group.flows.push(reader ? read : { topic, records: total("records"), per_second: total("per_second") });
     for (const { node, write } of writers) connect(node, group, write);
     if (reader) connect(group, reader, read);
+  };
+  const closesLoop = ({ reader, writers }) => {
+    const reached = new Set([reader]);
+    for (const node of reached) for (const { from, to } of edges) if (from === node) reached.add(to);
+    return writers.some(({ node }) => reached.has(node));
+  };
+
+  const firstWriter = ({ writers }) => stages.indexOf(writers[0]?.node.stage);
+  const all = [...topics.values()].sort((a, b) => firstWriter(a) - firstWriter(b));
+  for (const topic of all.filter(({ repartition }) => repartition)) {
+    // A repartition that leads back up has no arrow, and its reader marks it.
+    topic.read.returns = closesLoop(topic);
+    if (!topic.read.returns) for (const { node } of topic.writers) connect(node, topic.reader, topic.read);
+  }
+  for (const topic of all.filter(({ repartition }) => !repartition)) {
+    // A topic that feeds back is drawn twice, where it is read and where it is written.
+    const parts = closesLoop(topic) ? [{ ...topic, writers: [] }, { ...topic, reader: undefined }] : [topic];
+    parts.forEach(draw);
   }
   return { nodes: [...nodes.values()], edges };
 }
 
-/** Gives each node a depth. Topics can form a loop, and the edge that closes one points up. */
+/** Puts each node below all that feed it, and each input just above its reader. */
 function deepen({ nodes, edges }) {
-  const path = new Set();
-  const depthOf = (node) => {
-    if (node.depth !== undefined) return node.depth;
-    path.add(node);
-    const above = edges.filter(({ from, to }) => to === node && !path.has(from));
-    node.depth = Math.max(-1, ...above.map(({ from }) => depthOf(from))) + 1;
-    path.delete(node);
-    return node.depth;
-  };
+  const depthOf = (node) =>
+    (node.depth ??= Math.max(-1, ...edges.filter(({ to }) => to === node).map(({ from }) => depthOf(from))) + 1);
   nodes.forEach(depthOf);
   for (const { from, to } of edges) {
     if (from.flows && !edges.some((edge) => edge.to === from)) from.depth = to.depth - 1;
@@ -70,7 +76,6 @@ function layersOf(graph) {
       next.above.push(edge.route.at(-1));
       edge.route.push(next);
     }
-    if (edge.route.length === 1) edge.route.push(edge.to);
   }
 
   // Moving each node towards its neighbours, down and up and down again, undoes most crossings.
@@ -82,7 +87,7 @@ function layersOf(graph) {
       number(layer.sort((a, b) => pull(a) - pull(b)));
     }
   }
-  return layers.filter(Boolean);
+  return layers;
 }
 
 /** A capture is over in a moment, so its totals tell more than its rates. */
@@ -125,14 +130,16 @@ function stageNode(status, stage) {
   let state = here[0]?.state ?? { tone: "plain", word: "not here" };
   if (held && state.tone !== "problem") state = { tone: toneOfWait(held.staleness_ms), word: "holds the cut" };
 
-  const steps = stage.steps.slice(0, kMostSteps).map(({ label, where }, index) =>
+  // One call in the program may have made several steps.
+  const distinct = stage.steps.filter(({ label }, index) => label !== stage.steps[index - 1]?.label);
+  const steps = distinct.slice(0, kMostSteps).map(({ label, where }, index) =>
     [index > 0 && dim(" · "), html("span", { title: where }, label)]);
-  const unlisted = stage.steps.length - steps.length;
+  const unlisted = distinct.length - steps.length;
   const list = (what, names) => names.length > 0 && html("div.dim", {}, `${what} ${names.join(", ")}`);
   return html(`div.node.stage.${state.tone}`, { "data-filter": stage.name, title: "List its tasks" },
     html("div.row", {}, html("b", { title: stage.name }, stage.name), state.tone !== "good" && tag(state.tone, state.word)),
     lanesOf(status, stage, here),
-    flowRows(status, stage.reads.filter((read) => read.repartition), (read) => `↳ ${read.repartition}`),
+    flowRows(status, stage.reads.filter((read) => read.repartition), (read) => `${read.returns ? "↺" : "↳"} ${read.repartition}`),
     html("div.steps", {}, steps, unlisted > 0 && dim(` and ${unlisted} more`),
       list("keeps", stage.stores), list("looks up", stage.steps.flatMap((step) => step.looks_up))));
 }
