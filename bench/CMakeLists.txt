@@ -1,6 +1,7 @@
 weir_library(weir_bench
-  SOURCES cdc/assembly.cc cdc/publish.cc harness/topics.cc harness/workload.cc
-  LINKS CLI11::CLI11 fmt::fmt weir_log weir::weir)
+  SOURCES cdc/assembly.cc cdc/checkout.cc cdc/connector.cc cdc/publish.cc harness/topics.cc
+          harness/workload.cc
+  LINKS absl::strings CLI11::CLI11 fmt::fmt weir_log weir::weir)
 
 # weir_workload(NAME [MORE_SOURCES...]): the program bench_NAME, from NAME.cc, which bench/run runs.
 function(weir_workload name)
@@ -10,6 +11,11 @@ endfunction()
 weir_program(fifty_lines SOURCES fifty_lines.cc LINKS weir::weir)
 
 weir_workload(assemble)
+weir_workload(four_answers)
+target_link_libraries(bench_four_answers PRIVATE four_answers)
+weir_workload(fraud)
+target_link_libraries(bench_fraud PRIVATE fraud_rules)
+weir_workload(large_commit)
 weir_workload(large_transaction)
 weir_workload(long_work)
 weir_workload(queries)

@@ -1,44 +1,30 @@
-// The schemas that Debezium 3.7 gave the orders table and the markers in the capture pg-shop.
+// The schemas that Debezium 3.7 gave changes and markers in the capture pg-shop.
 #pragma once
 
 #include <string_view>
 
 namespace weir::bench {
 
-inline constexpr std::string_view kRowKeySchema =
-    R"({"type":"struct","fields":[{"type":"int32","optional":false,"field":"id"}],"optional":fals)"
-    R"(e,"name":"shop.public.orders.Key"})";
-
-inline constexpr std::string_view kRowSchema =
-    R"({"type":"struct","fields":[{"type":"struct","fields":[{"type":"int32","optional":false,"fi)"
-    R"(eld":"id"},{"type":"int32","optional":false,"field":"customer_id"},{"type":"string","optio)"
-    R"(nal":false,"field":"status"},{"type":"bytes","optional":false,"name":"org.apache.kafka.con)"
-    R"(nect.data.Decimal","version":1,"parameters":{"scale":"2","connect.decimal.precision":"12"})"
-    R"(,"field":"total"},{"type":"string","optional":true,"field":"note"}],"optional":true,"name")"
-    R"(:"shop.public.orders.Value","field":"before"},{"type":"struct","fields":[{"type":"int32",")"
-    R"(optional":false,"field":"id"},{"type":"int32","optional":false,"field":"customer_id"},{"ty)"
-    R"(pe":"string","optional":false,"field":"status"},{"type":"bytes","optional":false,"name":"o)"
-    R"(rg.apache.kafka.connect.data.Decimal","version":1,"parameters":{"scale":"2","connect.decim)"
-    R"(al.precision":"12"},"field":"total"},{"type":"string","optional":true,"field":"note"}],"op)"
-    R"(tional":true,"name":"shop.public.orders.Value","field":"after"},{"type":"struct","fields":)"
-    R"([{"type":"string","optional":false,"field":"version"},{"type":"string","optional":false,"f)"
-    R"(ield":"connector"},{"type":"string","optional":false,"field":"name"},{"type":"int64","opti)"
-    R"(onal":false,"field":"ts_ms"},{"type":"string","optional":true,"name":"io.debezium.data.Enu)"
-    R"(m","version":1,"parameters":{"allowed":"true,first,first_in_data_collection,last_in_data_c)"
-    R"(ollection,last,false,incremental"},"default":"false","field":"snapshot"},{"type":"string",)"
-    R"("optional":false,"field":"db"},{"type":"string","optional":true,"field":"sequence"},{"type)"
-    R"(":"int64","optional":true,"field":"ts_us"},{"type":"int64","optional":true,"field":"ts_ns")"
-    R"(},{"type":"string","optional":false,"field":"schema"},{"type":"string","optional":false,"f)"
-    R"(ield":"table"},{"type":"int64","optional":true,"field":"txId"},{"type":"int64","optional":)"
-    R"(true,"field":"lsn"},{"type":"int64","optional":true,"field":"xmin"},{"type":"string","opti)"
-    R"(onal":true,"field":"origin"},{"type":"int64","optional":true,"field":"origin_lsn"}],"optio)"
-    R"(nal":false,"name":"io.debezium.connector.postgresql.Source","version":1,"field":"source"},)"
-    R"({"type":"struct","fields":[{"type":"string","optional":false,"field":"id"},{"type":"int64")"
-    R"(,"optional":false,"field":"total_order"},{"type":"int64","optional":false,"field":"data_co)"
-    R"(llection_order"}],"optional":true,"name":"event.block","version":1,"field":"transaction"},)"
-    R"({"type":"string","optional":false,"field":"op"},{"type":"int64","optional":true,"field":"t)"
-    R"(s_ms"},{"type":"int64","optional":true,"field":"ts_us"},{"type":"int64","optional":true,"f)"
-    R"(ield":"ts_ns"}],"optional":false,"name":"shop.public.orders.Envelope","version":2})";
+/// What follows `before` and `after` in a change.
+inline constexpr std::string_view kEnvelopeFields =
+    R"({"type":"struct","fields":[{"type":"string","optional":false,"field":"version"},{"type":"s)"
+    R"(tring","optional":false,"field":"connector"},{"type":"string","optional":false,"field":"na)"
+    R"(me"},{"type":"int64","optional":false,"field":"ts_ms"},{"type":"string","optional":true,"n)"
+    R"(ame":"io.debezium.data.Enum","version":1,"parameters":{"allowed":"true,first,first_in_data)"
+    R"(_collection,last_in_data_collection,last,false,incremental"},"default":"false","field":"sn)"
+    R"(apshot"},{"type":"string","optional":false,"field":"db"},{"type":"string","optional":true,)"
+    R"("field":"sequence"},{"type":"int64","optional":true,"field":"ts_us"},{"type":"int64","opti)"
+    R"(onal":true,"field":"ts_ns"},{"type":"string","optional":false,"field":"schema"},{"type":"s)"
+    R"(tring","optional":false,"field":"table"},{"type":"int64","optional":true,"field":"txId"},{)"
+    R"("type":"int64","optional":true,"field":"lsn"},{"type":"int64","optional":true,"field":"xmi)"
+    R"(n"},{"type":"string","optional":true,"field":"origin"},{"type":"int64","optional":true,"fi)"
+    R"(eld":"origin_lsn"}],"optional":false,"name":"io.debezium.connector.postgresql.Source","ver)"
+    R"(sion":1,"field":"source"},{"type":"struct","fields":[{"type":"string","optional":false,"fi)"
+    R"(eld":"id"},{"type":"int64","optional":false,"field":"total_order"},{"type":"int64","option)"
+    R"(al":false,"field":"data_collection_order"}],"optional":true,"name":"event.block","version")"
+    R"(:1,"field":"transaction"},{"type":"string","optional":false,"field":"op"},{"type":"int64",)"
+    R"("optional":true,"field":"ts_ms"},{"type":"int64","optional":true,"field":"ts_us"},{"type":)"
+    R"("int64","optional":true,"field":"ts_ns"})";
 
 inline constexpr std::string_view kMarkerKeySchema =
     R"({"type":"struct","fields":[{"type":"string","optional":false,"field":"id"}],"optional":fal)"

@@ -5,20 +5,21 @@
 #include <functional>
 #include <string>
 
+#include "bench/cdc/connector.h"
 #include "bench/harness/workload.h"
 
 namespace weir::bench {
 
-/// A history of updates to two tables, as Debezium's PostgreSQL connector writes it: JSON with
-/// schemas, about 3 KB a row, on eight partitions a table. Rows are numbered in the order of
-/// their changes.
+/// A history of updates to two tables. Rows are numbered in the order of their changes.
 struct Shop {
   std::string prefix;
   std::int64_t rows = 0;
   std::int64_t rows_per_transaction = 0;  ///< The last may have fewer.
+  std::int64_t opening_rows = 0;          ///< Unless zero, the first has this many instead.
 };
 
-inline constexpr std::int64_t kFirstXid = 1000;
+inline constexpr std::int64_t kCentsPerRow = 45'628;
+constexpr std::int64_t customer_of(std::int64_t row) { return row * 7919 % 100'003; }
 
 /// Creates the shop's topics and fills them.
 void publish(const Shop& shop, const std::string& brokers);

@@ -6,8 +6,22 @@
 #include "engine/log/kafka.h"
 
 namespace weir::bench {
+namespace {
 
 using namespace std::chrono_literals;
+
+void take_or_wait(log::Consumer& consumer, log::Feed& feed,
+                  detail::FunctionRef<void(const RawRecord&)> visit) {
+  if (const log::Message* message = feed.peek()) {
+    visit(message->record);
+    return feed.pop();
+  }
+  if (const log::Failure* failure = feed.failure()) throw std::runtime_error(failure->message);
+  must(consumer.serve());
+  std::this_thread::sleep_for(1ms);
+}
+
+}  // namespace
 
 Topics::Topics(const std::string& brokers)
     : log_(must(log::open_kafka({.brokers = brokers,
@@ -34,17 +48,18 @@ void Topics::read(const std::string& topic,
   const auto consumer = log_->consumer(log::ReadPattern::kRestore, {});
   for (const auto& [place, marks] : extent_of(topic)) {
     const auto feed = must(consumer->open(place, marks.start));
+    const Partition partition = place.partition;
     while (feed->position() < marks.end) {
-      if (const log::Message* message = feed->peek()) {
-        visit(place.partition, message->record);
-        feed->pop();
-        continue;
-      }
-      if (const log::Failure* failure = feed->failure()) throw std::runtime_error(failure->message);
-      must(consumer->serve());
-      std::this_thread::sleep_for(1ms);
+      take_or_wait(*consumer, *feed, [&](const RawRecord& record) { visit(partition, record); });
     }
   }
+}
+
+void Topics::follow(const TopicPartition& place, const std::stop_token& stop,
+                    detail::FunctionRef<void(const RawRecord&)> visit) {
+  const auto consumer = log_->consumer(log::ReadPattern::kControl, {});
+  const auto feed = must(consumer->open(place, {}));
+  while (!stop.stop_requested()) take_or_wait(*consumer, *feed, visit);
 }
 
 void Topics::empty(const std::string& topic) {

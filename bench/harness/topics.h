@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <stop_token>
 #include <string>
 
 #include <weir/detail/function_ref.h>
@@ -25,6 +26,9 @@ class Topics {
 
   /// Shows each committed record, a partition at a time.
   void read(const std::string& topic, detail::FunctionRef<void(Partition, const RawRecord&)> visit);
+  /// Shows each record of a partition as soon as it is committed, until asked to stop.
+  void follow(const TopicPartition& place, const std::stop_token& stop,
+              detail::FunctionRef<void(const RawRecord&)> visit);
   /// Gives the topic's disk space back.
   void empty(const std::string& topic);
 

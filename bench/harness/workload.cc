@@ -192,16 +192,21 @@ void Workload::judge(const std::string& what, double value, const std::string& t
 
 void run_until(const Topology& topology, const Config& config,
                const std::function<bool(const Counts&)>& done) {
+  watch_until(topology, config, [&](const Progress& progress) { return done(progress.counts); });
+}
+
+void watch_until(const Topology& topology, const Config& config,
+                 const std::function<bool(const Progress&)>& done) {
   constexpr auto kPatience = 3min;
   Application application = must(Application::start(topology, config));
   auto last_commit = std::chrono::steady_clock::now();
-  for (Counts counts; !done(counts); std::this_thread::sleep_for(10ms)) {
-    const Progress progress = application.progress();
+  for (Progress seen; !done(seen); std::this_thread::sleep_for(10ms)) {
+    Progress progress = application.progress();
     if (progress.error) throw std::runtime_error(progress.error->message);
     const auto now = std::chrono::steady_clock::now();
-    if (progress.counts.commits != counts.commits) last_commit = now;
+    if (progress.counts.commits != seen.counts.commits) last_commit = now;
     if (now - last_commit > kPatience) throw std::runtime_error("the application has stalled");
-    counts = progress.counts;
+    seen = std::move(progress);
   }
   application.request_stop();
   must(application.wait());

@@ -107,6 +107,10 @@ class Workload {
 void run_until(const Topology& topology, const Config& config,
                const std::function<bool(const Counts&)>& done);
 
+/// The same, for a condition on more than the counts.
+void watch_until(const Topology& topology, const Config& config,
+                 const std::function<bool(const Progress&)>& done);
+
 /// Runs a topology until it has read and committed this many records.
 void run_until_read(const Topology& topology, const Config& config, std::int64_t records,
                     Meter& meter);
