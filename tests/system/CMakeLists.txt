@@ -42,3 +42,11 @@ weir_test(operating_test SUITE system
 target_compile_definitions(operating_test PRIVATE
   WEIR_TALLY="$<TARGET_FILE:tally>" WEIR_TOOL="$<TARGET_FILE:weir_tool>")
 add_dependencies(operating_test tally weir_tool)
+
+weir_test(fraud_test SUITE system
+  SOURCES fraud_test.cc
+  LINKS fraud_rules weir::query weir::weir weir_live_support weir_log)
+target_compile_definitions(fraud_test PRIVATE
+  WEIR_CAPTURES="${weir_SOURCE_DIR}/tests/data/captures" WEIR_FRAUD="$<TARGET_FILE:fraud>"
+  WEIR_ZSTD="${WEIR_ZSTD}")
+add_dependencies(fraud_test fraud)
