@@ -11,6 +11,7 @@
 #include <absl/time/time.h>
 #include <fmt/core.h>
 #include <google/protobuf/util/json_util.h>
+#include <google/protobuf/wrappers.pb.h>
 
 #include "tools/table.h"
 
@@ -41,8 +42,10 @@ std::string json_member(std::string_view name, const v1::Datum& datum) {
 std::string datum_cell(const v1::Datum& datum) {
   if (!datum.has_json()) return "0x" + absl::BytesToHexString(datum.bytes());
   const std::string& json = datum.json();
-  const bool plain_text = json.size() > 2 && json.starts_with('"') && json.find('\\') == json.npos;
-  return plain_text ? json.substr(1, json.size() - 2) : json;
+  google::protobuf::StringValue text;
+  const bool is_text =
+      json.starts_with('"') && google::protobuf::util::JsonStringToMessage(json, &text).ok();
+  return is_text ? text.value() : json;
 }
 
 std::string time_cell(std::int64_t millis) {

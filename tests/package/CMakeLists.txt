@@ -6,3 +6,6 @@ find_package(weir 0.1 REQUIRED)
 
 add_executable(outside main.cc)
 target_link_libraries(outside PRIVATE weir::weir weir::testing)
+
+add_executable(outside_client client.cc)
+target_link_libraries(outside_client PRIVATE weir::query)
