@@ -25,10 +25,13 @@ weir_library(weir_engine
     executor/threads.cc
     housekeeper.cc
     instance.cc
+    restore/fetched_writes.cc
+    restore/follower.cc
     restore/global_copy.cc
     restore/job.cc
     restore/replay.cc
     restore/restorer.cc
+    restore/sweeper.cc
     serving/key_journal.cc
     serving/served_state.cc
     serving/served_task.cc

@@ -3,7 +3,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <span>
+#include <set>
 #include <vector>
 
 #include "engine/actor.h"
@@ -19,7 +19,7 @@ namespace weir::engine {
 class Dispatcher final : public Actor {
  public:
   Dispatcher(const Services& services, const std::vector<std::unique_ptr<Worker>>& workers,
-             Housekeeper& housekeeper, ServedState& served);
+             Restorer& restorer, Housekeeper& housekeeper, ServedState& served);
 
   Result<bool> step() override;
   /// Leaves the group.
@@ -35,15 +35,22 @@ class Dispatcher final : public Actor {
   };
 
   Profile profile() const;
+  void add_stages(Profile& profile) const;
+  void void_grant(log::Generation next);
   void deal(const std::shared_ptr<const Grant>& grant);
+  void claim_inheritance();
   void follow_layout();
   void escape_stale_generation();
 
   const Services& services_;
   const std::vector<std::unique_ptr<Worker>>& workers_;
+  Restorer& restorer_;
+  Housekeeper& housekeeper_;
   ServedState& served_;
+  Timestamp started_at_;
   std::shared_ptr<const Layout> layout_;
   log::Generation generation_;
+  std::set<TaskId> warming_;  ///< Those that it is heir to, and has not yet been ready for.
   std::optional<Coordinator> coordinator_;
 
   std::mutex mutex_;

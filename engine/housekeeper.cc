@@ -25,7 +25,6 @@ Housekeeper::Housekeeper(const Services& services)
 void Housekeeper::on_commit(const log::Checkpoints& offsets) {
   const Names names = services_.settings.names();
   const std::scoped_lock lock(mutex_);
-  unflushed_ = true;
   for (const auto& [input, checkpoint] : offsets) {
     if (names.is_repartition(input.topic)) purgeable_[input] = checkpoint.next;
     if (started_.insert(input).second) unrecorded_.insert(input);
@@ -49,13 +48,11 @@ Result<bool> Housekeeper::step() {
   }
   if (is_due(purge_at_, kPurgeInterval)) {
     purge_repartitions();
+    sweeper_.sweep();
     return true;
   }
   if (is_due(flush_at_, kFlushInterval)) {
-    std::unique_lock lock(mutex_);
-    const bool unflushed = std::exchange(unflushed_, false);
-    lock.unlock();
-    if (unflushed) services_.local_state.disk().flush();
+    services_.local_state.disk().flush();
     return true;
   }
   return false;

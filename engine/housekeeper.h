@@ -1,13 +1,16 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <mutex>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "engine/actor.h"
 #include "engine/admin_client.h"
+#include "engine/restore/sweeper.h"
 #include "engine/services.h"
 
 namespace weir::engine {
@@ -21,7 +24,8 @@ class Housekeeper final : public Actor {
   Duration patience() const override { return Duration{500}; }
   Status finish() override;
 
-  // Any thread may call these two.
+  // Any thread may call these three.
+  void on_grant(std::shared_ptr<const Grant> grant) { sweeper_.on_grant(std::move(grant)); }
   void on_commit(const log::Checkpoints& offsets);
   /// Aborts the open transactions of members that have gone, so that no reader waits them out.
   void fence(const std::vector<std::string>& transactional_ids);
@@ -35,6 +39,7 @@ class Housekeeper final : public Actor {
 
   const Services& services_;
   AdminClient admin_;
+  Sweeper sweeper_{services_};
   Backoff recording_backoff_;
   bool topics_were_unfit_ = false;
   Instant refresh_at_;
@@ -46,7 +51,6 @@ class Housekeeper final : public Actor {
   std::set<TopicPartition> started_;
   std::set<TopicPartition> unrecorded_;
   std::map<TopicPartition, NextOffset> purgeable_;
-  bool unflushed_ = false;
 };
 
 }  // namespace weir::engine

@@ -78,7 +78,7 @@ struct Instance::Parts {
   Housekeeper housekeeper{services};
   CutWatcher cut_watcher{services};
   std::vector<std::unique_ptr<Worker>> workers;
-  Dispatcher dispatcher{services, workers, housekeeper, served};
+  Dispatcher dispatcher{services, workers, restorer, housekeeper, served};
 
   std::mutex admin_mutex;
   AdminClient admin{services.log};
@@ -126,6 +126,7 @@ Progress Instance::progress() const {
   std::ranges::sort(total.tasks, {},
                     [](const TaskProgress& task) { return std::tie(task.stage, task.partition); });
   total.cuts = parts_->cuts.all();
+  total.standbys = parts_->restorer.standbys();
   if (const std::shared_ptr<const Plan> latest = plan()) {
     total.generation = latest->generation.value;
     total.instances = instances_in(*latest, parts_->deployment.fingerprint);
@@ -163,6 +164,12 @@ bool Instance::caught_up() const {
         const auto committed = offsets->find(input);
         return (committed == offsets->end() ? extent.start : committed->second.next) == extent.end;
       });
+}
+
+std::size_t Instance::fullest_write_buffer() const {
+  std::size_t most = 0;
+  for (const auto& worker : parts_->workers) most = std::max(most, worker->buffered_bytes());
+  return most;
 }
 
 bool Instance::blocked() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -56,6 +57,7 @@ class Instance {
   bool caught_up() const;
 
   // These are only for a thread that steps every actor itself.
+  std::size_t fullest_write_buffer() const;
   bool blocked() const;
   std::optional<Timestamp> last_deadline(bool repeating_too) const;
   Status check_drained() const;

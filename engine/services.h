@@ -1,5 +1,10 @@
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
+#include <string_view>
+
+#include <weir/detail/check.h>
 #include <weir/graph.h>
 
 #include "engine/clock.h"
@@ -12,9 +17,8 @@
 
 namespace weir::engine {
 
-class JobThreads;
-
 class CutBoard;
+class JobThreads;
 
 /// What every part of one instance shares. All of it is thread-safe, and outlives those parts.
 struct Services {
@@ -28,6 +32,12 @@ struct Services {
   const Clock& clock;
   Logger logger;
   JobThreads& job_threads;
+
+  std::size_t stage_index(std::string_view name) const {
+    const auto stage = std::ranges::find(topology.stages(), name, &Topology::Stage::name);
+    detail::check(stage != topology.stages().end(), "an instance is given only stages that it has");
+    return static_cast<std::size_t>(stage - topology.stages().begin());
+  }
 };
 
 }  // namespace weir::engine

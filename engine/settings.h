@@ -16,11 +16,14 @@ namespace weir::engine {
 struct MemoryShares {
   explicit MemoryShares(const Config& config)
       : disk(config.memory_budget / 8 * 3),
+        restore_batch(config.memory_budget / 32),
         write_buffer(config.memory_budget / 4 / workers(config)),
         fetch(config.memory_budget / 8 / workers(config)),
         send(config.memory_budget / 8 / workers(config)) {}
 
   std::size_t disk;
+  /// Each bulk read's. It stands in for the write buffer of a task that is not yet running.
+  std::size_t restore_batch;
   // These three are each worker's.
   std::size_t write_buffer;
   std::size_t fetch;

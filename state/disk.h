@@ -82,9 +82,10 @@ class Disk : public DiskReader {
 };
 
 /// RocksDB in `directory`, with its cache, memtables, indexes and filters all within
-/// `memory_bytes`. Its warnings go to `log`. Destroying it flushes.
+/// `memory_bytes`. Its warnings go to `log`. Destroying it flushes. A database that
+/// is damaged, or was found to be while it was last open, is replaced by an empty one.
 Result<std::unique_ptr<Disk>> open_rocksdb(const std::filesystem::path& directory,
-                                           std::size_t memory_bytes, LogSink log = {});
+                                           std::size_t memory_bytes, const LogSink& log = {});
 
 /// A disk in memory, for the test driver and simulation.
 class MemoryDisk : public Disk {

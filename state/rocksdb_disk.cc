@@ -2,6 +2,7 @@
 #include <array>
 #include <cstdarg>
 #include <cstdio>
+#include <fstream>
 #include <system_error>
 #include <utility>
 
@@ -24,12 +25,16 @@ namespace {
 
 constexpr std::size_t kMiB = std::size_t{1} << 20U;
 
+std::filesystem::path damage_note(const std::filesystem::path& directory) {
+  return directory / "DAMAGED";
+}
+
 Bytes remedy_for(const rocksdb::Status& status) {
   if (status.IsNoSpace()) {
     return "The disk is full. Make room and start again; nothing committed is lost";
   }
   if (status.IsCorruption()) {
-    return "It is damaged. Delete the directory, and Weir will rebuild it from the changelogs";
+    return "It is damaged. Start again, and Weir will rebuild it from the changelogs";
   }
   return "Check that the disk is sound, that this user may write there and that no other process "
          "does. If the directory is deleted, Weir rebuilds it from the changelogs";
@@ -41,7 +46,10 @@ std::string explain(const std::string& directory, Bytes action, const rocksdb::S
 }
 
 void require(const rocksdb::Status& status, Bytes action, const rocksdb::DB& db) {
-  if (!status.ok()) throw Fatal(explain(db.GetName(), action, status));
+  if (status.ok()) return;
+  // Tasks and queries are using the database, so it can be replaced only at the next start.
+  if (status.IsCorruption()) std::ofstream(damage_note(db.GetName())) << status.ToString() << '\n';
+  throw Fatal(explain(db.GetName(), action, status));
 }
 
 /// Sends RocksDB's warnings to Weir's log. Its own logger writes to the disk that may be full, and
@@ -234,10 +242,23 @@ class RocksDisk final : public Disk {
   rocksdb::ReadOptions read_options_;
 };
 
+rocksdb::Status open_database(const rocksdb::Options& options,
+                              const std::filesystem::path& directory,
+                              std::unique_ptr<rocksdb::DB>& db) {
+#if ROCKSDB_MAJOR >= 10
+  return rocksdb::DB::Open(options, directory.string(), &db);
+#else
+  rocksdb::DB* opened = nullptr;
+  rocksdb::Status status = rocksdb::DB::Open(options, directory.string(), &opened);
+  db.reset(opened);
+  return status;
+#endif
+}
+
 }  // namespace
 
 Result<std::unique_ptr<Disk>> open_rocksdb(const std::filesystem::path& directory,
-                                           std::size_t memory_bytes, LogSink log) {
+                                           std::size_t memory_bytes, const LogSink& log) {
   std::error_code error;
   std::filesystem::create_directories(directory, error);
   if (error) {
@@ -245,15 +266,23 @@ Result<std::unique_ptr<Disk>> open_rocksdb(const std::filesystem::path& director
                              directory.string(), error.message())};
   }
 
-  const rocksdb::Options options = options_within(std::max(memory_bytes, 4 * kMiB), std::move(log));
+  const rocksdb::Options options = options_within(std::max(memory_bytes, 4 * kMiB), log);
   std::unique_ptr<rocksdb::DB> db;
-#if ROCKSDB_MAJOR >= 10
-  const rocksdb::Status status = rocksdb::DB::Open(options, directory.string(), &db);
-#else
-  rocksdb::DB* opened = nullptr;
-  const rocksdb::Status status = rocksdb::DB::Open(options, directory.string(), &opened);
-  db.reset(opened);
-#endif
+  rocksdb::Status status = std::filesystem::exists(damage_note(directory), error)
+                               ? rocksdb::Status::Corruption("found by an earlier run")
+                               : open_database(options, directory, db);
+  if (status.IsCorruption() || status.IsPathNotFound()) {
+    if (log) {
+      log(LogLevel::kWarning,
+          fmt::format("rebuilding the damaged state in {} from the changelogs ({})",
+                      directory.string(), status.ToString()));
+    }
+    status = rocksdb::DestroyDB(directory.string(), options);
+    if (status.ok()) {
+      std::filesystem::remove(damage_note(directory), error);
+      status = open_database(options, directory, db);
+    }
+  }
   if (!status.ok()) return Error{explain(directory.string(), "open", status)};
   return std::unique_ptr<Disk>(std::make_unique<RocksDisk>(std::move(db)));
 }

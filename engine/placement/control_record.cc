@@ -46,7 +46,12 @@ ControlRecord read(log::Generation generation, const control::Report& in) {
                             .address = std::move(member.address),
                             .manifest = member.manifest,
                             .workers = in.workers(),
-                            .transactional_ids = std::move(member.transactional_ids)},
+                            .transactional_ids = std::move(member.transactional_ids),
+                            .started_at = Timestamp(Duration(in.started_at())),
+                            .zone = in.zone(),
+                            .standbys = in.standbys(),
+                            .max_catch_up = in.max_catch_up(),
+                            .copying_globals = in.copying_globals()},
                 .last_plan = {in.last_plan()},
                 .peers_transactional_ids = {in.peers_transactional_ids().begin(),
                                             in.peers_transactional_ids().end()}};
@@ -56,14 +61,39 @@ ControlRecord read(log::Generation generation, const control::Report& in) {
         stage.copies_size() != stage.copy_offsets_size()) {
       return Unreadable{};
     }
-    report.profile.stages.push_back({stage.name(), stage.tasks(), stage.stateful()});
+    Profile& profile = report.profile;
+    profile.stages.push_back({stage.name(),
+                              stage.tasks(),
+                              stage.stateful(),
+                              {stage.topics().begin(), stage.topics().end()}});
+    for (const std::int32_t warm : stage.warm()) profile.warm.insert({stage.name(), {warm}});
+    for (const std::int32_t far : stage.restoring())
+      profile.restoring.insert({stage.name(), {far}});
     for (const std::int32_t held : stage.held()) report.held.push_back({stage.name(), {held}});
     for (int i = 0; i < stage.copies_size(); ++i) {
-      report.profile.local_copies[{stage.name(), {stage.copies(i)}}] =
+      profile.local_copies[{stage.name(), {stage.copies(i)}}] =
           std::max<std::int64_t>(stage.copy_offsets(i), 0);
     }
   }
   return report;
+}
+
+using Numbers = google::protobuf::RepeatedField<std::uint32_t>;
+
+/// False if they are not pairs of one of the stage's partitions and one of the plan's members.
+bool read_pairs(const Numbers& pairs, const control::Plan::Stage& stage, const Plan& plan,
+                const auto& take) {
+  for (int i = 0; i + 1 < pairs.size(); i += 2) {
+    if (std::cmp_greater_equal(pairs[i], stage.owners_size())) return false;
+    if (pairs[i + 1] >= plan.members.size()) return false;
+    take(TaskId{stage.name(), {static_cast<std::int32_t>(pairs[i])}}, std::size_t{pairs[i + 1]});
+  }
+  return pairs.size() % 2 == 0;
+}
+
+void write_pair(const TaskId& task, std::size_t member, Numbers& pairs) {
+  pairs.Add(static_cast<std::uint32_t>(task.partition.value));
+  pairs.Add(static_cast<std::uint32_t>(member));
 }
 
 ControlRecord read(log::Generation generation, const control::Plan& in) {
@@ -75,6 +105,14 @@ ControlRecord read(log::Generation generation, const control::Plan& in) {
       if (owner >= plan.members.size()) return Unreadable{};
     }
     plan.owners[stage.name()].assign(stage.owners().begin(), stage.owners().end());
+    const auto add_standby = [&](const TaskId& id, std::size_t m) {
+      plan.standbys[id].push_back(m);
+    };
+    const auto set_heir = [&](const TaskId& id, std::size_t m) { plan.heirs[id] = m; };
+    if (!read_pairs(stage.standbys(), stage, plan, add_standby) ||
+        !read_pairs(stage.heirs(), stage, plan, set_heir)) {
+      return Unreadable{};
+    }
   }
   return plan;
 }
@@ -105,12 +143,28 @@ std::vector<TaskId> Plan::tasks_of(std::size_t member) const {
   return tasks;
 }
 
+std::map<TaskId, bool> Plan::followed_by(std::size_t member) const {
+  std::map<TaskId, bool> followed;
+  for (const auto& [task, members] : standbys) {
+    if (std::ranges::count(members, member) > 0) followed[task] = false;
+  }
+  for (const auto& [task, heir] : heirs) {
+    if (heir == member) followed[task] = true;
+  }
+  return followed;
+}
+
 std::string encode(const Report& report) {
   control::Record record = record_of(report.generation);
   control::Report& out = *record.mutable_report();
   write(Plan::Member::of(report), *out.mutable_member());
   for (const Partition slot : report.slots) out.add_slots(slot.value);
   out.set_workers(report.profile.workers);
+  out.set_started_at(report.profile.started_at.time_since_epoch().count());
+  out.set_zone(report.profile.zone);
+  out.set_standbys(report.profile.standbys);
+  out.set_max_catch_up(report.profile.max_catch_up);
+  out.set_copying_globals(report.profile.copying_globals);
   out.set_last_plan(report.last_plan.value);
   for (const std::string& id : report.peers_transactional_ids) out.add_peers_transactional_ids(id);
 
@@ -120,6 +174,13 @@ std::string encode(const Report& report) {
     listed->set_name(stage.name);
     listed->set_tasks(stage.tasks);
     listed->set_stateful(stage.stateful);
+    for (const std::string& topic : stage.topics) listed->add_topics(topic);
+  }
+  for (const TaskId& task : report.profile.warm) {
+    if (stages.contains(task.stage)) stages[task.stage]->add_warm(task.partition.value);
+  }
+  for (const TaskId& task : report.profile.restoring) {
+    if (stages.contains(task.stage)) stages[task.stage]->add_restoring(task.partition.value);
   }
   for (const TaskId& task : report.held) {
     if (stages.contains(task.stage)) stages[task.stage]->add_held(task.partition.value);
@@ -137,10 +198,19 @@ std::string encode(const Plan& plan) {
   control::Plan& out = *record.mutable_plan();
   for (const Plan::Member& member : plan.members) write(member, *out.add_members());
   for (const Plan::Member& twin : plan.twins) write(twin, *out.add_twins());
+  std::map<Bytes, control::Plan::Stage*> stages;
   for (const auto& [name, owners] : plan.owners) {
-    control::Plan::Stage& stage = *out.add_stages();
-    stage.set_name(name);
-    for (const std::size_t owner : owners) stage.add_owners(static_cast<std::uint32_t>(owner));
+    control::Plan::Stage* stage = stages[name] = out.add_stages();
+    stage->set_name(name);
+    for (const std::size_t owner : owners) stage->add_owners(static_cast<std::uint32_t>(owner));
+  }
+  for (const auto& [task, members] : plan.standbys) {
+    for (const std::size_t member : members) {
+      write_pair(task, member, *stages.at(task.stage)->mutable_standbys());
+    }
+  }
+  for (const auto& [task, heir] : plan.heirs) {
+    write_pair(task, heir, *stages.at(task.stage)->mutable_heirs());
   }
   return record.SerializeAsString();
 }

@@ -51,10 +51,15 @@ struct Plan {
   log::Generation generation{};
   std::vector<Member> members{};
   Owners owners{};
+  std::map<TaskId, std::vector<std::size_t>> standbys{};
+  /// Who should own a task, and will once it has warmed up.
+  std::map<TaskId, std::size_t> heirs{};
   std::vector<Member> twins{};  ///< Turned away, because a member has the same instance id.
 
   /// Sorted.
   std::vector<TaskId> tasks_of(std::size_t member) const;
+  /// The tasks whose changelogs it is to follow, each with whether it is the heir.
+  std::map<TaskId, bool> followed_by(std::size_t member) const;
 };
 
 /// A record that is none of Weir's, or is of a kind added later and safe to pass over.

@@ -3,6 +3,7 @@
 #include <compare>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -30,6 +31,8 @@ struct Grant {
   std::vector<TaskId> tasks;  ///< This instance's, sorted.
   std::shared_ptr<const Plan> plan{};
   std::size_t member = 0;  ///< This instance's place in the plan.
+  /// Others' tasks that it keeps a copy of, each with whether it is the heir.
+  std::map<TaskId, bool> followed{};
 };
 
 }  // namespace weir::engine

@@ -172,17 +172,15 @@ Plan Membership::make_plan(const Round& round) {
     if (stays == nullptr || stays->last_plan < report.last_plan) stays = &report;
   }
 
-  Plan plan{.generation = round.generation};
+  std::vector<Report> reports;
+  reports.reserve(by_instance.size());
+  for (const auto& [instance, report] : by_instance) reports.push_back(*report);
+  Plan plan = place_tasks(std::move(reports));
+  plan.generation = round.generation;
   for (const auto& [slot, report] : round.reports) {
     const bool stays = by_instance[report.profile.instance] == &report;
     if (!stays) plan.twins.push_back(Plan::Member::of(report));
   }
-  std::vector<Report> reports;
-  for (const auto& [instance, report] : by_instance) {
-    plan.members.push_back(Plan::Member::of(*report));
-    reports.push_back(*report);
-  }
-  plan.owners = place_tasks(reports);
   return plan;
 }
 
@@ -208,8 +206,12 @@ Result<Membership::Effects> Membership::adopt(Plan plan, Effects effects) {
 
   place_in_last_plan_ = static_cast<std::size_t>(self - plan.members.begin());
   last_plan_ = std::move(plan);
-  effects.grant = {generation(), assignment_.token, last_plan_.tasks_of(place_in_last_plan_),
-                   std::make_shared<const Plan>(last_plan_), place_in_last_plan_};
+  effects.grant = {generation(),
+                   assignment_.token,
+                   last_plan_.tasks_of(place_in_last_plan_),
+                   std::make_shared<const Plan>(last_plan_),
+                   place_in_last_plan_,
+                   last_plan_.followed_by(place_in_last_plan_)};
   effects.departed = std::exchange(departed_, {});
   return effects;
 }

@@ -1,20 +1,20 @@
 #pragma once
 
-#include <span>
+#include <vector>
 
 #include "engine/placement/control_record.h"
 
 namespace weir::engine {
 
-/// Gives every task that any report lists to exactly one of the reports, as a pure function of
-/// them. In order of precedence:
+/// Places the tasks that the reports list, as a pure function of them. The plan's members
+/// are in the order of the reports.
 ///
-///  1. A member gets only tasks that it lists.
-///  2. Members' loads are in proportion to their workers, to within one task, in each stage and
-///     overall. A stage that only some members list is shared among those.
-///  3. As few tasks move as can, and stateless ones for choice. Where several members say that
-///     they held a task, the latest plan is believed.
-///  4. A task that must move, or had no owner, goes to its warmest copy.
-Owners place_tasks(std::span<const Report> reports);
+///  1. Of two stages that would read the same topic, only the newer topology's runs (versions.h).
+///  2. Each task is given the owner that is fair and moves least (balance.h).
+///  3. A task stays with a newer topology, and does not go to an older one.
+///  4. If that owner is not warm, it becomes the heir. Meanwhile the task stays with its holder,
+///     or, if that has gone or is not warm either, goes to its warmest copy.
+///  5. Standbys are added (standbys.h).
+Plan place_tasks(std::vector<Report> reports);
 
 }  // namespace weir::engine

@@ -80,8 +80,8 @@ log::Outcome<bool> GlobalCopy::follow(Lane& lane) {
     lane.feed = *std::move(opened);
   }
 
-  const std::unique_ptr<state::Disk::Batch> batch = services_.local_state.disk().batch();
-  const NextOffset next = stage_fetched(*lane.feed, *values_, *batch, std::nullopt);
+  FetchedWrites writes(MemoryShares(services_.settings.config).restore_batch);
+  const NextOffset next = writes.take_from(*lane.feed, std::nullopt);
   if (next <= lane.position.next) {
     const log::Failure* failure = lane.feed->failure();
     if (failure == nullptr) return false;
@@ -95,6 +95,8 @@ log::Outcome<bool> GlobalCopy::follow(Lane& lane) {
 
   lane.position.next = next;
   if (next >= lane.first_end) lane.position.caught_up_at = services_.clock.now();
+  const std::unique_ptr<state::Disk::Batch> batch = services_.local_state.disk().batch();
+  writes.stage(*values_, *batch);
   values_->advance(*batch, {});
   lane.mark->advance(*batch, lane.position);
   batch->apply();

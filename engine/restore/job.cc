@@ -12,9 +12,6 @@ using log::Failure;
 using log::Fault;
 using log::Outcome;
 
-// A catch-up shorter than this never queues behind other tasks' restores.
-constexpr std::int64_t kBulkOffsets = 10'000;
-
 Result<StartingPoint> starting_point(const TaskInput& input, const log::Checkpoint* committed,
                                      log::Watermarks extent, bool was_started) {
   if (committed == nullptr) {
@@ -53,7 +50,8 @@ RestoreJob::RestoreJob(const Services& services, RestoreClients& clients, Recove
 Outcome<bool> RestoreJob::step(bool may_start_bulk_read) {
   switch (phase_) {
     case Phase::kLeasing:
-      if (!lease()) return false;
+      if (!lease_all(services_.local_state, request_.stores, request_.partition, result_.copies))
+        return false;
       [[fallthrough]];
     case Phase::kSurveying:
       phase_ = Phase::kSurveying;
@@ -67,24 +65,13 @@ Outcome<bool> RestoreJob::step(bool may_start_bulk_read) {
   }
 
   Replay& replay = replays_.back();
-  if (!replay.reading() && replay.remaining() >= kBulkOffsets && !may_start_bulk_read) return false;
-  Outcome<bool> advanced = replay.step(clients_.consumer());
-  if (!advanced || replay.remaining() > 0) return advanced;
+  Outcome<bool> advanced = replay.step(clients_.consumer(), may_start_bulk_read);
+  if (!advanced || !replay.reached_end()) return advanced;
 
   replays_.pop_back();
   if (replays_.empty()) {
     if (Outcome<> same = check_offsets_unchanged(); !same) return same.error();
     phase_ = Phase::kDone;
-  }
-  return true;
-}
-
-bool RestoreJob::lease() {
-  while (result_.copies.size() < request_.stores.size()) {
-    auto copy = services_.local_state.try_lease(
-        {request_.stores[result_.copies.size()], request_.partition});
-    if (!copy) return false;
-    result_.copies.push_back(std::move(copy));
   }
   return true;
 }
@@ -98,13 +85,15 @@ Outcome<> RestoreJob::survey() {
   for (const std::string& store : request_.stores) {
     partitions.push_back({services_.deployment.changelogs.at(store).topic, request_.partition});
   }
+  const Timestamp asked_at = services_.clock.now();
   const auto extents = clients_.admin().watermarks(partitions);
   if (!extents) return extents.error();
   if (Outcome<> found = find_starting_points(*extents); !found) return found;
 
   for (std::size_t store = 0; store < result_.copies.size(); ++store) {
-    Replay replay(services_, *result_.copies[store], (*extents)[inputs_.size() + store]);
-    if (replay.remaining() > 0) replays_.push_back(std::move(replay));
+    Replay replay(services_, *result_.copies[store], (*extents)[inputs_.size() + store], asked_at,
+                  Replay::Until::kEnd);
+    if (!replay.reached_end()) replays_.push_back(std::move(replay));
   }
   return {};
 }
@@ -144,8 +133,7 @@ void RestoreJob::start_over() {
 }
 
 bool RestoreJob::reading_in_bulk() const {
-  return !replays_.empty() && replays_.back().reading() &&
-         replays_.back().remaining() >= kBulkOffsets;
+  return !replays_.empty() && replays_.back().reading_in_bulk();
 }
 
 std::int64_t RestoreJob::remaining() const {

@@ -33,7 +33,6 @@ class RestoreJob {
  private:
   enum class Phase : std::uint8_t { kLeasing, kSurveying, kReplaying, kDone };
 
-  bool lease();
   log::Outcome<> survey();
   log::Outcome<> find_starting_points(std::span<const log::Watermarks> extents);
   log::Outcome<> check_offsets_unchanged();

@@ -6,12 +6,6 @@
 #include "engine/restore/job.h"
 
 namespace weir::engine {
-namespace {
-
-// Each changelog that is being read holds a fetch in memory.
-constexpr std::ptrdiff_t kMostBulkReads = 4;
-
-}  // namespace
 
 std::optional<Recovered> Recovery::take() {
   const std::scoped_lock lock(mutex_);
@@ -22,6 +16,7 @@ Restorer::Restorer(const Services& services)
     : services_(services), clients_(services, bell().ringer()) {
   for (const std::string& topic : global_topics(services.topology))
     globals_.emplace_back(services, clients_, topic);
+  copying_globals_ = !globals_.empty();
 }
 
 Restorer::~Restorer() = default;
@@ -37,30 +32,73 @@ std::shared_ptr<Recovery> Restorer::recover(RecoveryRequest request, log::Waker 
   return recovery;
 }
 
-Result<bool> Restorer::step() {
+void Restorer::follow(std::map<TaskId, bool> tasks) {
   {
     const std::scoped_lock lock(mutex_);
-    entries_.splice(entries_.end(), inbox_);
+    to_follow_ = std::move(tasks);
   }
-  // Before any job runs, because a cancelled one may hold copies that its successor needs.
-  entries_.remove_if([](const Entry& entry) { return entry.recovery.expired(); });
+  bell().ring();
+}
 
+std::vector<StandbyProgress> Restorer::standbys() const {
+  const std::scoped_lock lock(mutex_);
+  return standbys_;
+}
+
+bool Restorer::copying_globals() const {
+  const std::scoped_lock lock(mutex_);
+  return copying_globals_;
+}
+
+Result<bool> Restorer::step() {
+  take_requests();
   if (clients_.consumer_has_failed()) {
     for (Entry& entry : entries_) entry.job->start_over();
     for (GlobalCopy& global : globals_) global.start_over();
+    follower_.start_over();
     clients_.drop_consumer();
   }
+  Result<bool> worked = work();
+  publish();
+  return worked;
+}
 
-  Result<bool> followed = follow_globals();
-  if (!followed || !std::ranges::all_of(globals_, &GlobalCopy::ready)) return followed;
-  Result<bool> advanced = advance_jobs();
-  return advanced && *followed ? followed : advanced;
+// What is no longer wanted goes before any job runs, because it may hold copies that one needs.
+void Restorer::take_requests() {
+  std::unique_lock lock(mutex_);
+  entries_.splice(entries_.end(), inbox_);
+  const auto to_follow = std::exchange(to_follow_, std::nullopt);
+  lock.unlock();
+  entries_.remove_if([](const Entry& entry) { return entry.recovery.expired(); });
+  if (to_follow) follower_.follow(*to_follow);
+}
+
+Result<bool> Restorer::work() {
+  Result<bool> globals = follow_globals();
+  if (!globals || !std::ranges::all_of(globals_, &GlobalCopy::ready)) return globals;
+  Result<bool> jobs = advance_jobs();
+  if (!jobs) return jobs;
+  Result<bool> standbys = follower_.step(entries_.empty());
+  if (!standbys) return standbys;
+  return *globals || *jobs || *standbys;
+}
+
+void Restorer::publish() {
+  std::int64_t of_globals = 0;
+  for (const GlobalCopy& global : globals_) of_globals += global.remaining();
+  for (const Entry& entry : entries_) {
+    if (const auto recovery = entry.recovery.lock()) {
+      recovery->remaining_ = of_globals + entry.job->remaining();
+    }
+  }
+  const std::scoped_lock lock(mutex_);
+  standbys_ = follower_.progress();
+  copying_globals_ = !std::ranges::all_of(globals_, &GlobalCopy::ready);
 }
 
 Result<bool> Restorer::follow_globals() {
   if (!globals_backoff_.ready(services_.clock.instant())) return false;
   bool busy = false;
-  std::int64_t remaining = 0;
   for (GlobalCopy& global : globals_) {
     const log::Outcome<bool> followed = global.step();
     if (!followed) {
@@ -72,13 +110,8 @@ Result<bool> Restorer::follow_globals() {
       return true;
     }
     busy |= *followed;
-    remaining += global.remaining();
   }
   globals_backoff_.succeeded();
-  for (const Entry& entry : entries_) {
-    if (const auto recovery = entry.recovery.lock())
-      recovery->remaining_ = remaining + entry.job->remaining();
-  }
   return busy;
 }
 
@@ -121,6 +154,9 @@ log::Outcome<bool> Restorer::advance(Entry& entry) {
   return advanced;
 }
 
-Duration Restorer::patience() const { return entries_.empty() ? Duration{1'000} : Duration{5}; }
+Duration Restorer::patience() const {
+  if (!entries_.empty()) return Duration{5};
+  return follower_.idle() ? Duration{1'000} : Duration{100};
+}
 
 }  // namespace weir::engine

@@ -3,14 +3,18 @@
 #include <atomic>
 #include <cstdint>
 #include <list>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include <weir/progress.h>
+
 #include "engine/actor.h"
 #include "engine/restore/clients.h"
+#include "engine/restore/follower.h"
 #include "engine/restore/global_copy.h"
 #include "engine/services.h"
 #include "engine/task/task.h"
@@ -44,14 +48,21 @@ class Recovery {
 class RestoreJob;
 
 /// Finds each task's committed offsets and catches its stores up, off the workers' threads. It
-/// also follows the global topics, and recovers no task until their copies have caught up.
+/// also follows the global topics, whose copies must catch up before anything else is done, and
+/// the standbys' changelogs, which give way to recoveries.
 class Restorer final : public Actor {
  public:
   explicit Restorer(const Services& services);
   ~Restorer() override;
 
-  /// Any thread may call this. The caller must have no transaction of its own open on the task.
+  // Any thread may call these four.
+
+  /// The caller must have no transaction of its own open on the task.
   std::shared_ptr<Recovery> recover(RecoveryRequest request, log::Waker on_done);
+  /// See Follower::follow. It takes effect before any later recovery starts.
+  void follow(std::map<TaskId, bool> tasks);
+  std::vector<StandbyProgress> standbys() const;
+  bool copying_globals() const;
 
   Result<bool> step() override;
   Duration patience() const override;
@@ -63,6 +74,9 @@ class Restorer final : public Actor {
     Backoff backoff{};
   };
 
+  void take_requests();
+  Result<bool> work();
+  void publish();
   Result<bool> follow_globals();
   Result<bool> advance_jobs();
   log::Outcome<bool> advance(Entry& entry);
@@ -72,9 +86,13 @@ class Restorer final : public Actor {
   std::list<GlobalCopy> globals_;
   Backoff globals_backoff_;
   std::list<Entry> entries_;
+  Follower follower_{services_, clients_};
 
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::list<Entry> inbox_;
+  std::optional<std::map<TaskId, bool>> to_follow_;
+  std::vector<StandbyProgress> standbys_;
+  bool copying_globals_ = false;
 };
 
 }  // namespace weir::engine

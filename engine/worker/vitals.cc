@@ -33,7 +33,14 @@ void Vitals::report_running(Instant now, const Reading& reading, TaskProgress& t
 void Vitals::report_restoring(Instant now, std::int64_t remaining, TaskProgress& task) {
   if (remaining < restore_remaining_) moved_at_ = now;
   restore_remaining_ = remaining;
-  restore_size_ = std::max(restore_size_, remaining);
+  if (remaining >= restore_size_) {
+    restore_size_ = remaining;
+    restore_began_ = now;
+  } else {
+    const double left =
+        static_cast<double>(remaining) / static_cast<double>(restore_size_ - remaining);
+    task.restore_time_left = std::chrono::duration_cast<Duration>((now - restore_began_) * left);
+  }
   task.restoring = true;
   task.lag = remaining;
   task.restore_size = restore_size_;

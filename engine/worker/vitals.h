@@ -51,6 +51,7 @@ class Vitals {
   std::int64_t read_ = kNothing;
   std::int64_t done_ = kNothing;
 
+  Instant restore_began_;  ///< When it last had all of it still to read.
   std::int64_t restore_size_ = 0;
   std::int64_t restore_remaining_ = 0;
 };

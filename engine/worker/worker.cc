@@ -139,12 +139,8 @@ bool Worker::take_assignment() {
   discard_work();
   seats_.clear();
   grant_ = std::move(assignment->grant);
-  const std::span<const Topology::Stage> stages = services_.topology.stages();
-  for (TaskId& id : assignment->tasks) {
-    const auto stage = std::ranges::find(stages, id.stage, &Topology::Stage::name);
-    detail::check(stage != stages.end(), "an instance is given only stages that it has");
-    seats_.push_back({std::move(id), static_cast<std::size_t>(stage - stages.begin()),
-                      Vitals(services_.clock.instant())});
+  for (const TaskId& id : assignment->tasks) {
+    seats_.push_back({id, services_.stage_index(id.stage), Vitals(services_.clock.instant())});
   }
   layout_.reset();
   publish();

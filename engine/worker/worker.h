@@ -49,7 +49,9 @@ class Worker final : public Actor {
   /// Whether its operators still owe the outside world anything.
   bool has_backlog() const { return has_backlog_; }
 
-  /// Visits the running tasks. Only for the thread that steps the worker.
+  // These two are only for the thread that steps the worker.
+  std::size_t buffered_bytes() const;
+  /// Visits the running tasks.
   void for_each_task(detail::FunctionRef<void(const Task&)> visit) const;
 
  private:
@@ -79,7 +81,6 @@ class Worker final : public Actor {
   log::Outcome<bool> run_tasks();
   bool commit_is_due() const;
   log::Outcome<bool> commit();
-  std::size_t buffered_bytes() const;
   void count_commit(Duration took);
   TaskProgress report_on(Seat& seat, Instant now) const;
   void publish();

@@ -1,240 +1,245 @@
+// Plans one after another, for a model cluster whose members do as they are told.
+
 #include "engine/placement/planner.h"
 
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <map>
-#include <sstream>
+#include <set>
+#include <stdexcept>
 #include <string>
 #include <utility>
+#include <variant>
 #include <vector>
 
-#include <gtest/gtest.h>
-#include <rapidcheck.h>
+#include "tests/unit/placement/property.h"
 
 namespace weir::engine {
 namespace {
 
-using Reports = std::vector<Report>;
-using Members = std::vector<std::size_t>;
+constexpr std::int64_t kSize = 1'000'000;
 
-Report member(std::vector<Profile::Stage> stages, std::int32_t workers = 1) {
-  return {.slots = {{0}}, .profile = {.workers = workers, .stages = std::move(stages)}};
-}
+class ModelCluster {
+ public:
+  ModelCluster(std::vector<Profile::Stage> stages, std::int32_t standbys)
+      : stages_(std::move(stages)), standbys_(standbys) {}
 
-/// What the same members would report next, having run that plan.
-Reports after(Reports reports, const Owners& owners) {
-  const Plan plan{.owners = owners};
-  for (std::size_t m = 0; m < reports.size(); ++m) {
-    reports[m].last_plan = {100};
-    reports[m].held = plan.tasks_of(m);
+  Profile& join(const std::string& zone = {}) {
+    Profile profile{.instance = "i" + std::to_string(++joined_),
+                    .stages = stages_,
+                    .started_at = Timestamp(Duration(joined_)),
+                    .zone = zone,
+                    .standbys = standbys_,
+                    .max_catch_up = 100};
+    return reports.emplace_back(Report{.slots = {{0}}, .profile = std::move(profile)}).profile;
   }
-  return reports;
-}
 
-int moves(const Owners& from, const Owners& to) {
-  int count = 0;
-  for (const auto& [stage, owners] : from) {
-    for (std::size_t i = 0; i < owners.size(); ++i) count += owners[i] != to.at(stage)[i] ? 1 : 0;
+  void fail(std::size_t member) {
+    reports.erase(reports.begin() + static_cast<std::ptrdiff_t>(member));
   }
-  return count;
-}
 
-std::int32_t tasks_listed(const Report& report, const std::string& stage) {
-  const auto found = std::ranges::find(report.profile.stages, stage, &Profile::Stage::name);
-  return found == report.profile.stages.end() ? 0 : found->tasks;
-}
-
-bool covers_exactly_what_is_listed(const Reports& reports, const Owners& owners) {
-  for (const Report& report : reports) {
-    for (const Profile::Stage& stage : report.profile.stages) {
-      if (stage.tasks > 0 && std::ssize(owners.at(stage.name)) < stage.tasks) return false;
+  /// The plan goes over the wire. Then everyone catches up, and the changelogs grow.
+  Plan plan() {
+    Plan made = std::get<Plan>(*decode_control_record(encode(place_tasks(reports))));
+    ++generation_.value;
+    const std::int64_t size = kSize * (generation_.value + 1);
+    for (std::size_t m = 0; m < reports.size(); ++m) {
+      Report& report = reports[m];
+      report.last_plan = generation_;
+      report.held = made.tasks_of(m);
+      report.profile.warm.clear();
+      for (const TaskId& id : report.held) {
+        if (is_stateful(id)) report.profile.local_copies[id] = size;
+      }
+      for (const auto& [id, heir] : made.followed_by(m)) {
+        report.profile.local_copies[id] = size - 5'000;
+        report.profile.warm.insert(id);
+      }
+      report = std::get<Report>(*decode_control_record(encode(report)));
     }
+    return made;
   }
-  for (const auto& [stage, by_partition] : owners) {
-    for (std::int32_t i = 0; i < std::ssize(by_partition); ++i) {
-      if (tasks_listed(reports.at(by_partition[i]), stage) <= i) return false;
+
+  /// Plans until nobody is an heir, or fails.
+  Plan settle() {
+    for (int round = 0; round < 4; ++round) {
+      if (Plan made = plan(); made.heirs.empty()) return made;
+    }
+    throw std::runtime_error("there are always heirs");
+  }
+
+  bool is_stateful(const TaskId& id) const {
+    const auto stage = std::ranges::find(stages_, id.stage, &Profile::Stage::name);
+    return stage != stages_.end() && stage->stateful;
+  }
+
+  /// The tasks that a plan would hand to a member that must first restore, though another need not.
+  int needless_restores() const {
+    std::map<TaskId, std::set<std::size_t>> ready;
+    for (std::size_t m = 0; m < reports.size(); ++m) {
+      for (const TaskId& id : reports[m].held) ready[id].insert(m);
+      for (const TaskId& id : reports[m].profile.warm) ready[id].insert(m);
+    }
+    const Plan next = place_tasks(reports);
+    return static_cast<int>(std::ranges::count_if(ready, [&](const auto& task) {
+      const auto& [id, members] = task;
+      return is_stateful(id) && !members.contains(next.owners.at(id.stage).at(id.partition.value));
+    }));
+  }
+
+  std::vector<Report> reports;
+
+ private:
+  std::vector<Profile::Stage> stages_;
+  std::int32_t standbys_;
+  log::Generation generation_;
+  int joined_ = 0;
+};
+
+/// Between the most and the fewest tasks that any member has.
+std::size_t spread_of_tasks(const Plan& plan) {
+  std::set<std::size_t> loads;
+  for (std::size_t m = 0; m < plan.members.size(); ++m) loads.insert(plan.tasks_of(m).size());
+  return *loads.rbegin() - *loads.begin();
+}
+
+std::size_t most_standbys(const Plan& plan) {
+  std::size_t most = 0;
+  for (std::size_t m = 0; m < plan.members.size(); ++m) {
+    most = std::max(most, plan.followed_by(m).size());
+  }
+  return most;
+}
+
+/// Whether each stateful task has that many copies, on distinct members, in as many zones as can
+/// be.
+bool copies_are_spread(const ModelCluster& cluster, const Plan& plan, std::size_t copies) {
+  std::set<std::string> all_zones;
+  for (const Report& report : cluster.reports) all_zones.insert(report.profile.zone);
+  for (std::size_t owner = 0; owner < plan.members.size(); ++owner) {
+    for (const TaskId& id : cluster.reports[owner].held) {
+      std::set<std::size_t> members{owner};
+      if (plan.standbys.contains(id))
+        members.insert(plan.standbys.at(id).begin(), plan.standbys.at(id).end());
+      std::set<std::string> zones;
+      for (const std::size_t member : members) zones.insert(cluster.reports[member].profile.zone);
+      const std::size_t wanted =
+          cluster.is_stateful(id) ? std::min(copies, plan.members.size()) : 1;
+      if (members.size() != wanted || zones.size() != std::min(wanted, all_zones.size()))
+        return false;
     }
   }
   return true;
 }
 
-/// How far any member is from its fair share, in a stage or overall.
-double worst_imbalance(const Reports& reports, const Owners& owners) {
-  double worst = 0;
-  std::vector<double> overall(reports.size());
-  for (const auto& [stage, by_partition] : owners) {
-    std::vector<double> workers;
-    double all_workers = 0;
-    for (const Report& report : reports) {
-      all_workers +=
-          workers.emplace_back(tasks_listed(report, stage) > 0 ? report.profile.workers : 0);
+void check_joins_and_failures(ModelCluster cluster, int members, int standbys, int events) {
+  const int zones = between(1, 3);
+  const auto join = [&] { cluster.join("zone" + std::to_string(between(1, zones))); };
+  while (std::ssize(cluster.reports) < members) join();
+  cluster.settle();
+  for (; events > 0; --events) {
+    if (cluster.reports.size() > 1 && between(0, 1) == 0) {
+      cluster.fail(between(0, static_cast<int>(cluster.reports.size()) - 1));
+    } else {
+      join();
     }
-    for (std::size_t m = 0; m < reports.size(); ++m) {
-      const double excess = static_cast<double>(std::ranges::count(by_partition, m)) -
-                            (static_cast<double>(by_partition.size()) * workers[m] / all_workers);
-      worst = std::max(worst, std::abs(excess));
-      overall[m] += excess;
-    }
+    RC_ASSERT(cluster.needless_restores() == 0);
+    const Plan settled = cluster.settle();
+    RC_ASSERT(spread_of_tasks(settled) <= 1U);
+    RC_ASSERT(copies_are_spread(cluster, settled, standbys + 1));
+    RC_ASSERT(cluster.plan().owners == settled.owners);
   }
-  for (const double excess : overall) worst = std::max(worst, std::abs(excess));
-  return worst;
 }
 
-constexpr double kUnderOneTask = 1 - 1e-7;
-
-int between(int least, int most) {
-  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(least, most + 1));
+TEST(PlansProperty, NoTaskWaitsForARestoreThatCouldBeAvoidedAndTheLoadEndsFair) {
+  holds(
+      [] {
+        std::vector<Profile::Stage> stages;
+        for (int s = between(1, 3); s > 0; --s) {
+          stages.push_back({"stage" + std::to_string(s), between(1, 8), between(0, 3) > 0});
+        }
+        const int standbys = between(0, 2);
+        check_joins_and_failures(ModelCluster(stages, standbys), between(1, 6), standbys, 4);
+      },
+      60);
 }
 
-enum class Versions : std::uint8_t { kSame, kDifferInStages, kDifferInTaskCounts };
-
-/// Members of unequal size, with conflicting claims and copies, some of tasks that do not exist.
-Reports any_cluster(Versions versions) {
-  std::vector<Profile::Stage> stages;
-  for (int s = between(1, 8); s > 0; --s) {
-    stages.push_back({"stage" + std::to_string(s), between(1, 12), between(0, 1) == 0});
-  }
-  Reports reports;
-  for (int m = between(1, 7); m > 0; --m) {
-    Report& report = reports.emplace_back(member({}, between(1, 4)));
-    report.last_plan = {between(1, 3)};
-    for (Profile::Stage stage : stages) {
-      const int claimed = between(0, 12);
-      for (int i = 0; i < claimed; ++i) report.held.push_back({stage.name, {i}});
-      report.profile.local_copies[{stage.name, {between(-1, 12)}}] = between(0, 100);
-      if (versions == Versions::kDifferInTaskCounts) stage.tasks = between(0, 12);
-      if (versions == Versions::kSame || between(0, 3) > 0) report.profile.stages.push_back(stage);
-    }
-  }
-  return reports;
+TEST(PlansProperty, TheSameHoldsForFiveThousandTasksOnTwoHundredMembers) {
+  holds(
+      [] {
+        std::vector<Profile::Stage> stages(20);
+        for (int s = 0; s < 20; ++s) stages[s] = {"stage" + std::to_string(s), 250, s % 2 == 0};
+        check_joins_and_failures(ModelCluster(stages, 1), 200, 1, 2);
+      },
+      2);
 }
 
-template <class Property>
-void holds(const Property& property) {
-  rc::detail::TestParams seeded;
-  seeded.seed = 1;
-  seeded.maxSuccess = 300;
-  const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata(), seeded);
-  std::ostringstream message;
-  rc::detail::printResultMessage(result, message);
-  EXPECT_TRUE(result.template is<rc::detail::SuccessResult>()) << message.str();
+TEST(Plans, ANewMemberWarmsUpWhileTheOldOwnerWorksOn) {
+  ModelCluster cluster({{"copy", 2, false}, {"count", 2, true}}, 0);
+  cluster.join();
+  cluster.plan();
+  cluster.join();
+
+  const Plan first = cluster.plan();
+  EXPECT_EQ(first.owners, (Owners{{"copy", {1, 0}}, {"count", {0, 0}}}));
+  EXPECT_EQ(first.followed_by(1), (std::map<TaskId, bool>{{{"count", {0}}, true}}));
+  const Plan second = cluster.plan();
+  EXPECT_EQ(second.owners, (Owners{{"copy", {1, 0}}, {"count", {1, 0}}}));
+  EXPECT_TRUE(second.heirs.empty());
 }
 
-TEST(PlannerProperty, EveryTaskGoesToAMemberThatListsIt) {
-  holds([] {
-    const Reports reports = any_cluster(Versions::kDifferInTaskCounts);
-    RC_ASSERT(covers_exactly_what_is_listed(reports, place_tasks(reports)));
-  });
+TEST(Plans, AMemberThatIsCopyingGlobalTablesTakesNothingYet) {
+  ModelCluster cluster({{"lookup", 2, false}}, 0);
+  cluster.join();
+  cluster.plan();
+  cluster.join().copying_globals = true;
+  const Plan plan = cluster.plan();
+  EXPECT_EQ(plan.owners, (Owners{{"lookup", {0, 0}}}));
+  EXPECT_EQ(plan.heirs.size(), 1);
 }
 
-TEST(PlannerProperty, LoadsAreWithinOneTaskOfFairInEachStageAndOverall) {
-  holds([] {
-    const Reports reports =
-        any_cluster(between(0, 1) == 0 ? Versions::kSame : Versions::kDifferInStages);
-    RC_ASSERT(worst_imbalance(reports, place_tasks(reports)) < kUnderOneTask);
-  });
+TEST(Plans, ATaskLeavesAHolderThatIsStillRestoringForACopyThatIsWarm) {
+  ModelCluster cluster({{"count", 1, true}}, 0);
+  cluster.join();
+  cluster.plan();
+  cluster.reports[0].profile.restoring = {{"count", {0}}};
+  cluster.join().local_copies[{"count", {0}}] = 9 * kSize;
+  EXPECT_EQ(cluster.plan().owners, (Owners{{"count", {1}}}));
 }
 
-TEST(PlannerProperty, NothingMovesWhenNothingChanges) {
-  holds([] {
-    const Reports reports = any_cluster(Versions::kDifferInTaskCounts);
-    const Owners first = place_tasks(reports);
-    RC_ASSERT(moves(first, place_tasks(after(reports, first))) == 0);
-  });
+TEST(Plans, StandbysAreSharedEvenlyAndStayWhereTheyAre) {
+  ModelCluster cluster({{"count", 24, true}}, 2);
+  for (const char* zone : {"a", "a", "b", "b", "c", "c"}) cluster.join(zone);
+  const Plan first = cluster.plan();
+  EXPECT_EQ(most_standbys(first), 8);
+  const Plan second = cluster.plan();
+  for (std::size_t m = 0; m < 6; ++m) EXPECT_EQ(second.followed_by(m), first.followed_by(m));
 }
 
-TEST(PlannerProperty, ARestartOfEveryMemberNeedsNoRestore) {
-  holds([] {
-    Reports reports = any_cluster(Versions::kSame);
-    const Owners first = place_tasks(reports);
-    reports = after(reports, first);
-    for (Report& report : reports) {
-      // Stale copies, and then the fresh ones of the tasks that it ran.
-      for (const TaskId& task : report.held) report.profile.local_copies[task] = between(101, 900);
-      report.held.clear();
-    }
-    RC_ASSERT(moves(first, place_tasks(reports)) == 0);
-  });
+TEST(Plans, ATaskNeverGoesBackToAnOlderTopology) {
+  ModelCluster cluster({{"copy", 4, false}}, 0);
+  cluster.join().manifest = 1;
+  cluster.join().manifest = 2;
+  cluster.reports[1].held = {{"copy", {0}}, {"copy", {1}}, {"copy", {2}}};
+  EXPECT_EQ(cluster.plan().owners, (Owners{{"copy", {1, 1, 1, 0}}}));
 }
 
-TEST(PlannerProperty, NoFairPlanMovesFewerTasks) {
-  holds([] {
-    constexpr std::size_t kMembers = 3;
-    const std::vector<Profile::Stage> stages{{"a", between(1, 2)}, {"b", between(1, 2)}, {"c", 1}};
-    Reports reports;
-    while (reports.size() < kMembers) reports.push_back(member(stages, between(1, 3)));
-    Owners before;
-    std::size_t plans = 1;
-    for (const Profile::Stage& stage : stages) {
-      for (int i = 0; i < stage.tasks; ++i, plans *= kMembers) {
-        before[stage.name].push_back(between(0, kMembers - 1));
-      }
-    }
-
-    const int moved = moves(before, place_tasks(after(reports, before)));
-    Owners other = before;
-    for (std::size_t plan = 0; plan < plans; ++plan) {
-      std::size_t digits = plan;
-      for (auto& [stage, owners] : other) {
-        for (std::size_t& owner : owners)
-          owner = std::exchange(digits, digits / kMembers) % kMembers;
-      }
-      if (moves(before, other) < moved) RC_ASSERT(worst_imbalance(reports, other) >= kUnderOneTask);
-    }
-  });
-}
-
-TEST(Planner, AnOrphanGoesToItsWarmestCopy) {
-  Reports reports(3, member({{"count", 3, true}}));
-  reports[0].profile.local_copies = {{{"count", {2}}, 50}, {{"count", {1}}, 10}};
-  reports[1].profile.local_copies = {{{"count", {2}}, 40}, {{"count", {0}}, 5}};
-  reports[2].profile.local_copies = {{{"count", {1}}, 20}};
-  EXPECT_EQ(place_tasks(reports).at("count"), (Members{1, 2, 0}));
-}
-
-TEST(Planner, AMemberThatReturnsGetsItsOwnTasksBack) {
-  Reports reports(2, member({{"count", 4, true}}));
-  reports = after(reports, {{"count", {0, 0, 0, 0}}});
-  for (const TaskId& task : reports[0].held) reports[0].profile.local_copies[task] = 100;
-  reports[1].profile.local_copies = {{{"count", {1}}, 90}, {{"count", {3}}, 90}};
-  EXPECT_EQ(place_tasks(reports).at("count"), (Members{0, 1, 0, 1}));
-}
-
-TEST(Planner, TheLatestPlanIsBelievedOverAMemberThatSlept) {
-  Reports reports = after(Reports(2, member({{"copy", 2}})), {{"copy", {1, 1}}});
-  reports[1].held = {{"copy", {0}}};
-  reports[0].held = {{"copy", {0}}};
-  reports[0].last_plan = {99};
-  EXPECT_EQ(place_tasks(reports).at("copy"), (Members{1, 0}));
-}
-
-TEST(Planner, GivenTheChoiceAStatelessTaskMoves) {
-  const Reports reports(2,
-                        member({{"a", 1, false}, {"b", 1, true}, {"c", 1, false}, {"d", 1, true}}));
-  EXPECT_EQ(place_tasks(after(reports, {{"a", {0}}, {"b", {0}}, {"c", {0}}, {"d", {0}}})),
-            (Owners{{"a", {1}}, {"b", {0}}, {"c", {1}}, {"d", {0}}}));
-}
-
-TEST(Planner, PlacesFiveThousandTasksOnTwoHundredMembersInOneRecord) {
-  std::vector<Profile::Stage> stages(20);
-  for (int s = 0; s < 20; ++s) stages[s] = {"stage" + std::to_string(s), 250, s % 2 == 0};
-  Reports reports(199, member(stages, 8));
-  Plan plan{.owners = place_tasks(reports)};
-  reports = after(reports, plan.owners);
-  reports.push_back(member(stages, 8));
-
-  const Owners owners = place_tasks(reports);
-  EXPECT_TRUE(covers_exactly_what_is_listed(reports, owners));
-  EXPECT_LT(worst_imbalance(reports, owners), kUnderOneTask);
-  EXPECT_LE(moves(plan.owners, owners), 25 + 20) << "its share, and at most a trade in each stage";
-
-  plan.owners = owners;
-  plan.members.resize(200, {.instance = std::string(36, 'i'),
-                            .address = std::string(80, 'a'),
-                            .transactional_ids = std::vector(8, std::string(80, 't'))});
-  EXPECT_LT(encode(plan).size(), 200'000U);
+TEST(Plans, NoTopicIsReadByTwoStagesWhileAnUpgradeRegroupsThem) {
+  const std::vector<Profile::Stage> apart{
+      {"a", 2, false, {"a"}}, {"b", 2, false, {"b"}}, {"c", 2, false, {"c"}}};
+  const std::vector<Profile::Stage> merged{{"a", 2, false, {"a", "b"}}, {"c", 2, false, {"c"}}};
+  const auto upgrade = [](const auto& from, const auto& to) {
+    ModelCluster cluster(from, 0);
+    cluster.join();
+    cluster.plan();
+    Profile& newer = cluster.join();
+    newer.manifest = 1;
+    newer.stages = to;
+    return cluster.plan().owners;
+  };
+  EXPECT_EQ(upgrade(apart, merged), (Owners{{"a", {1, 1}}, {"c", {1, 0}}}));
+  EXPECT_EQ(upgrade(merged, apart), (Owners{{"a", {1, 1}}, {"b", {1, 1}}, {"c", {1, 0}}}));
 }
 
 }  // namespace

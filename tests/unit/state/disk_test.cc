@@ -6,6 +6,7 @@
 #include <fstream>
 #include <initializer_list>
 #include <map>
+#include <mutex>
 #include <sys/resource.h>
 
 #include <gtest/gtest.h>
@@ -262,22 +263,59 @@ TEST(RocksDb, AWriteThatTheSystemRefusesIsNamedAndLosesOnlyTheTail) {
   EXPECT_EQ(drain(disk->scan({})), (Entries{{"a", "flushed"}}));
 }
 
-TEST(RocksDb, DamageIsNamedWithItsRemedy) {
-  const live::ScratchDir directory;
-  write(**open_rocksdb(directory.path(), kTestMemory), {{"a", "a value to be damaged"}});
-  for (const auto& file : std::filesystem::directory_iterator(directory.path())) {
+void damage_files(const std::string& directory) {
+  for (const auto& file : std::filesystem::directory_iterator(directory)) {
     if (file.path().extension() == ".sst") std::fstream(file.path()) << "rubbish";
   }
+}
+
+/// Opens the database, and returns its entries with what was logged.
+std::pair<Entries, std::string> reopen(const std::string& directory) {
+  std::string logged;
+  std::mutex mutex;
+  Entries entries = drain((*open_rocksdb(directory, kTestMemory, [&](LogLevel, Bytes line) {
+                            const std::scoped_lock lock(mutex);
+                            logged += line;
+                          }))->scan({}));
+  return {entries, logged};
+}
+
+TEST(RocksDb, DamageThatAReadFindsIsNamedAndIsGoneAtTheNextStart) {
+  const live::ScratchDir directory;
+  write(**open_rocksdb(directory.path(), kTestMemory), {{"a", "a value to be damaged"}});
+  damage_files(directory.path());
   {
     const auto disk = *open_rocksdb(directory.path(), kTestMemory);
     std::string value;
     EXPECT_TRUE(mentions(fatal_of([&] { disk->get("a", value); }),
-                         {directory.path(), "damaged", "Delete the directory"}));
+                         {directory.path(), "damaged", "Start again"}));
     EXPECT_TRUE(mentions(fatal_of([&] { disk->scan({}); }), {"damaged"}));
   }
-  std::ofstream(directory.path() + "/CURRENT") << "rubbish";
-  EXPECT_TRUE(mentions(open_rocksdb(directory.path(), kTestMemory).error().message,
-                       {directory.path(), "damaged"}));
+  const auto [entries, logged] = reopen(directory.path());
+  EXPECT_EQ(entries, Entries{});
+  EXPECT_TRUE(mentions(logged, {"rebuilding the damaged state", directory.path()}));
+
+  write(**open_rocksdb(directory.path(), kTestMemory), {{"b", "kept"}});
+  EXPECT_EQ(reopen(directory.path()).first, (Entries{{"b", "kept"}}));
+}
+
+TEST(RocksDb, ADatabaseThatCannotBeOpenedForDamageIsReplaced) {
+  for (const std::string victim : {"CURRENT", "MANIFEST", ".sst"}) {
+    SCOPED_TRACE(victim);
+    const live::ScratchDir directory;
+    write(**open_rocksdb(directory.path(), kTestMemory), {{"a", "lost"}});
+    for (const auto& file : std::filesystem::directory_iterator(directory.path())) {
+      if (file.path().filename().string().find(victim) == std::string::npos) continue;
+      if (victim == "CURRENT") {
+        std::ofstream(file.path()) << "rubbish";
+      } else {
+        std::filesystem::remove(file.path());
+      }
+    }
+    const auto [entries, logged] = reopen(directory.path());
+    EXPECT_EQ(entries, Entries{});
+    EXPECT_TRUE(mentions(logged, {"rebuilding the damaged state"}));
+  }
 }
 
 TEST(RocksDb, ADirectoryThatIsInUseOrCannotBeMadeIsRefused) {
