@@ -59,7 +59,16 @@ weir_library(weir
     tomlplusplus::tomlplusplus)
 add_library(weir::weir ALIAS weir)
 
-weir_library(weir_testing SOURCES testing/driver.cc LINKS weir_engine weir_log weir_state)
+weir_library(weir_testing
+  SOURCES
+    testing/disk_audit.cc
+    testing/driver.cc
+    testing/fleet.cc
+    testing/machine.cc
+    testing/offset_audit.cc
+    testing/saboteur.cc
+    testing/solo.cc
+  LINKS weir_engine weir_log weir_state fmt::fmt)
 target_link_libraries(weir_testing PUBLIC weir)
 add_library(weir::testing ALIAS weir_testing)
 add_subdirectory(http)

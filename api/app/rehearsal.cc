@@ -158,7 +158,7 @@ class Rehearsal {
   }
 
   // On real brokers the input ends only with --exit-at-end; otherwise this runs until a signal.
-  Result<engine::Instance*> settle() {
+  Result<std::vector<engine::Instance*>> settle() {
     while (!stop_.stop_requested() && !reader_left_) {
       const Result<Pace> pace = step();
       if (!pace) return pace.error();
@@ -167,7 +167,7 @@ class Rehearsal {
 
       const bool ended = *pace == Pace::kSettled && !instance_->blocked() &&
                          (!live() || (asked_.exit_at_end && instance_->caught_up()));
-      if (ended) return instance_.get();
+      if (ended) return std::vector{instance_.get()};
       pass_time(*pace);
     }
     return Error{"stopped before the end of the capture"};

@@ -21,6 +21,8 @@ class Tail {
   std::vector<TopicInfo> topics();
   /// Visits the records committed since the last read, partition by partition.
   void read(const TopicInfo& topic, Visitor visit);
+  /// Every committed record before this has been read.
+  NextOffset position(const TopicPartition& place) { return positions_[place]; }
   /// Deletes the records that have been read.
   void trim(const TopicInfo& topic);
 

@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <random>
+#include <map>
 #include <stdexcept>
 #include <tuple>
 
@@ -10,24 +10,21 @@
 #include "api/app/setup.h"
 #include "api/app/tail.h"
 #include "api/query/host.h"
+#include "api/testing/fleet.h"
+#include "api/testing/solo.h"
 #include "engine/deploy/layout.h"
 #include "engine/executor/stepper.h"
 #include "engine/log/partitioner.h"
-#include "state/buffered_store.h"
+#include "state/copy_reader.h"
 #include "state/local_state.h"
 
 namespace weir {
 namespace {
 
 using engine::Pace;
-using namespace std::chrono_literals;
 
-constexpr Timestamp kStart = std::chrono::sys_days{2020y / 1 / 1};
-// Small turns and frequent commits put commits, and so crashes, in many places.
+// Small turns put commits, and so crashes, in many places.
 constexpr std::int32_t kCallsPerTurn = 16;
-constexpr std::int32_t kStepsPerCommit = 4;
-constexpr Duration kPause = 10ms;
-constexpr Duration kLongestWait = 10min;
 
 template <class T>
 T or_throw(Result<T> result) {
@@ -39,10 +36,21 @@ engine::Settings settings_for(DriverOptions options) {
   options.config.app_id = "test";
   if (!options.config.log) options.config.log = [](LogLevel, std::string_view) {};
   return {.config = or_throw(app::complete(options.config)),
-          .instance = "driver",
           .calls_per_turn = kCallsPerTurn,
           .input_seed = options.seed,
           .new_output_partitions = options.partitions};
+}
+
+std::unique_ptr<harness::Runner> runner_for(harness::World& world, const DriverOptions& options) {
+  if (!options.simulation) {
+    return std::make_unique<harness::Solo>(world, options.seed.value_or(0),
+                                           options.steps_between_crashes);
+  }
+  if (options.simulation->instances < 1 || options.simulation->commits_between_faults < 0) {
+    throw std::runtime_error(
+        "a simulation needs an instance, and cannot have fewer than no faults");
+  }
+  return std::make_unique<harness::Fleet>(world, *options.simulation);
 }
 
 }  // namespace
@@ -50,53 +58,46 @@ engine::Settings settings_for(DriverOptions options) {
 class TestDriver::Rig {
  public:
   Rig(Topology topology, const DriverOptions& options)
-      : topology_(std::move(topology)),
-        settings_(settings_for(options)),
-        steps_between_crashes_(options.steps_between_crashes),
-        random_(options.seed.value_or(0)) {}
+      : world_(std::move(topology), settings_for(options)),
+        runner_(runner_for(world_, options)),
+        simulated_(options.simulation.has_value()) {}
 
-  engine::VirtualClock& clock() { return clock_; }
-  log::EmbeddedCluster& cluster() { return cluster_; }
-  std::int64_t restarts() const { return restarts_; }
+  engine::VirtualClock& clock() { return world_.clock; }
+  log::EmbeddedCluster& cluster() { return world_.cluster; }
+  const harness::Runner& runner() const { return *runner_; }
 
   std::int32_t partitions_of(std::string_view topic) {
     const std::vector<TopicInfo> topics = tail_.topics();
     const auto found = std::ranges::find(topics, topic, &TopicInfo::name);
     if (found != topics.end()) return found->partitions;
-    cluster_.ensure_topic(std::string(topic), settings_.new_output_partitions);
-    return settings_.new_output_partitions;
+    cluster().ensure_topic(std::string(topic), world_.settings.new_output_partitions);
+    return world_.settings.new_output_partitions;
   }
 
   Partition any_partition(std::int32_t partitions) { return {next_keyless_++ % partitions}; }
 
   void load_capture(const std::string& path) {
-    const app::CaptureSummary capture = or_throw(app::load_capture(path, cluster_));
-    app::level_partitions(topology_, capture.topics, cluster_);
-    if (!instance_) clock_.advance(std::max(capture.latest - clock_.now(), Duration::zero()));
+    const app::CaptureSummary capture = or_throw(app::load_capture(path, cluster()));
+    app::level_partitions(world_.topology, capture.topics, cluster());
+    if (instances().empty()) {
+      clock().advance(std::max(capture.latest - clock().now(), Duration::zero()));
+    }
     loaded_capture_ = true;
   }
 
   Result<Pace> step() {
-    if (!failure_ && !instance_) start();
     if (failure_) return *failure_;
-
-    Result<Pace> pace = stepper_->step();
-    if (log_->severed() || (pace && *pace == Pace::kBusy && is_time_to_crash(2))) {
-      crash();
-      return Pace::kBusy;
-    }
-    if (!pace) return failure_.emplace(pace.error());
-    waited_ = *pace == Pace::kWaiting ? waited_ + kPause : Duration::zero();
-    if (waited_ > kLongestWait) return failure_.emplace("the application is stuck");
-    if (*pace == Pace::kWaiting) clock_.advance(kPause);
+    if (!std::exchange(has_inputs_, true)) create_inputs();
+    Result<Pace> pace = runner_->step();
+    if (!pace) failure_ = pace.error();
     return pace;
   }
 
-  Result<engine::Instance*> settle() {
+  Result<std::vector<engine::Instance*>> settle() {
     for (;;) {
       const Result<Pace> pace = step();
       if (!pace) return pace.error();
-      if (*pace == Pace::kSettled) return instance_.get();
+      if (*pace == Pace::kSettled) return instances();
     }
   }
 
@@ -104,35 +105,42 @@ class TestDriver::Rig {
     if (!failure_) or_throw(settle());
   }
 
-  void crash() {
-    if (log_) log_->sever();
-    if (queries_) queries_->attach(nullptr);
-    stepper_.reset();
-    instance_.reset();
-    log_.reset();
-    disk_->crash(random_() % (disk_->unflushed_batches() + 1));
+  void crash(bool lose_disk) {
+    runner_->crash(lose_disk);
     failure_.reset();
-    ++restarts_;
   }
 
-  void lose_disk() {
-    disk_ = state::make_memory_disk();
-    settings_.instance += "+";
+  void upgrade(Topology topology) {
+    if (std::exchange(failure_, std::nullopt)) {
+      runner_->crash(false);
+    } else if (const Status stopped = runner_->upgrade(); !stopped) {
+      failure_ = stopped.error();
+    }
+    queries_.reset();
+    world_.topology = std::move(topology);
+    has_inputs_ = false;
   }
 
   Queries queries() {
+    if (simulated_) throw std::runtime_error("a simulation answers no queries; use get or scan");
     if (!queries_) {
-      queries_ = query::Host::for_stepping(topology_, settings_.config.query.limits, [this] {
-        const Result<Pace> pace = step();
-        return pace && *pace != Pace::kSettled;
-      });
-      if (instance_) queries_->attach(&instance_->served());
+      queries_ =
+          query::Host::for_stepping(world_.topology, world_.settings.config.query.limits, [this] {
+            const Result<Pace> pace = step();
+            return pace && *pace != Pace::kSettled;
+          });
+      harness::Machine& machine = *runner_->machines().front();
+      machine.watcher = [this](engine::Instance* instance) {
+        if (queries_) queries_->attach(instance != nullptr ? &instance->served() : nullptr);
+      };
+      machine.watcher(machine.instance());
     }
     return queries_->queries();
   }
 
   Progress progress() const {
-    Progress progress = instance_ ? instance_->progress() : Progress{};
+    const std::vector<engine::Instance*> running = instances();
+    Progress progress = running.empty() ? Progress{} : running.front()->progress();
     progress.error = failure_;
     if (failure_) progress.phase = Phase::kFailed;
     return progress;
@@ -144,18 +152,15 @@ class TestDriver::Rig {
     if (found != topics.end()) tail_.read(*found, visit);
   }
 
-  // The application holds the leases, so this looks at the disk through a catalogue of its own.
   std::vector<Stored<Bytes, Bytes>> scan(std::string_view store, const StoreSelection& selection) {
-    const StoreSpec* spec = topology_.store(store);
+    const StoreSpec* spec = world_.topology.store(store);
     if (spec == nullptr || spec->layout == nullptr) {
       throw std::runtime_error("the topology declares no store called '" + std::string(store) +
                                "'");
     }
     std::vector<Stored<Bytes, Bytes>> entries;
-    const auto local = or_throw(state::LocalState::open(*disk_));
-    for (const auto& [id, position] : local->copies()) {
-      if (id.store != store) continue;
-      state::BufferedStore committed(local->try_lease(id), 0);
+    for (const auto& [id, disk] : fullest_copies(store)) {
+      state::CopyReader committed(*disk, id);
       spec->layout->read(committed, selection, [&](const StoreEntry& entry) {
         entries.push_back(
             {std::string(entry.key), std::string(entry.value), entry.time, entry.window});
@@ -170,59 +175,47 @@ class TestDriver::Rig {
   }
 
  private:
-  // Half the crashes fall between steps, and half inside commits.
-  bool is_time_to_crash(std::int32_t rarity) {
-    if (steps_between_crashes_ == 0 || !instance_) return false;
-    return random_() % static_cast<std::uint64_t>(steps_between_crashes_ * rarity) == 0;
-  }
-
-  log::Mishap mishap_at(log::Call call) {
-    if ((call != log::Call::kSendOffsets && call != log::Call::kCommit) || !is_time_to_crash(1)) {
-      return log::Mishap::kNone;
+  std::vector<engine::Instance*> instances() const {
+    std::vector<engine::Instance*> running;
+    for (harness::Machine* machine : runner_->machines()) {
+      if (machine->instance() != nullptr) running.push_back(machine->instance());
     }
-    return random_() % 2 == 0 ? log::Mishap::kCrashBefore : log::Mishap::kCrashAfter;
+    return running;
   }
 
-  void start() {
-    for (const Node& node : topology_.nodes()) {
+  /// For each of a store's partitions, the disk that has the most of it.
+  std::map<state::CopyId, state::Disk*> fullest_copies(std::string_view store) {
+    std::map<state::CopyId, state::Disk*> disks;
+    std::map<state::CopyId, NextOffset> furthest;
+    for (harness::Machine* machine : runner_->machines()) {
+      for (const auto& [id, position] :
+           or_throw(state::LocalState::open(machine->disk()))->copies()) {
+        if (id.store != store || position.next < furthest[id]) continue;
+        furthest[id] = position.next;
+        disks[id] = &machine->disk();
+      }
+    }
+    return disks;
+  }
+
+  void create_inputs() {
+    for (const Node& node : world_.topology.nodes()) {
       const auto* source = std::get_if<SourceSpec>(&node.spec);
       if (source == nullptr || loaded_capture_) continue;
       for (const std::string& topic : source->topics) partitions_of(topic);
     }
-    for (const std::string& topic : engine::global_topics(topology_)) partitions_of(topic);
-    // With no session timeout, a restart takes no virtual time.
-    log_ = cluster_.connect({.group = settings_.names().group(),
-                             .session_timeout = Duration::zero(),
-                             .mishap = [this](log::Call call) { return mishap_at(call); }});
-    auto opened = engine::Instance::open(topology_, settings_, {*log_, *disk_, clock_});
-    if (!opened) {
-      failure_ = Error{opened.error().message};
-      return;
-    }
-    instance_ = *std::move(opened);
-    if (queries_) queries_->attach(&instance_->served());
-    stepper_.emplace(*instance_, kStepsPerCommit);
+    for (const std::string& topic : engine::global_topics(world_.topology)) partitions_of(topic);
   }
 
-  Topology topology_;
-  engine::Settings settings_;
-  std::int32_t steps_between_crashes_;
-  std::mt19937_64 random_;
+  harness::World world_;
+  app::Tail tail_{world_.cluster};
+  std::unique_ptr<harness::Runner> runner_;
+  std::unique_ptr<query::Host> queries_;
+  bool simulated_;
   std::int32_t next_keyless_ = 0;
   bool loaded_capture_ = false;
-
-  engine::VirtualClock clock_{kStart};
-  log::EmbeddedCluster cluster_{clock_};
-  app::Tail tail_{cluster_};
-  std::unique_ptr<state::MemoryDisk> disk_ = state::make_memory_disk();
-
-  std::unique_ptr<log::EmbeddedLog> log_;
-  std::unique_ptr<engine::Instance> instance_;
-  std::optional<engine::Stepper> stepper_;
-  std::unique_ptr<query::Host> queries_;
+  bool has_inputs_ = false;
   std::optional<Error> failure_;
-  Duration waited_{};
-  std::int64_t restarts_ = 0;
 };
 
 TestDriver::TestDriver(const Result<Topology>& topology, const DriverOptions& options)
@@ -249,7 +242,7 @@ void TestDriver::write_raw(std::string_view topic, const RawRecord& record,
 void TestDriver::load_capture(const std::string& path) { rig_->load_capture(path); }
 
 Status TestDriver::run() {
-  if (const Result<engine::Instance*> settled = rig_->settle(); !settled) return settled.error();
+  if (const auto settled = rig_->settle(); !settled) return settled.error();
   return {};
 }
 
@@ -269,16 +262,16 @@ Status TestDriver::finish() {
   return engine::drain(rig_->clock(), [this] { return rig_->settle(); });
 }
 
-void TestDriver::crash_and_restart() { rig_->crash(); }
+void TestDriver::crash_and_restart() { rig_->crash(false); }
 
-void TestDriver::lose_disk_and_restart() {
-  rig_->crash();
-  rig_->lose_disk();
-}
+void TestDriver::lose_disk_and_restart() { rig_->crash(true); }
+
+void TestDriver::upgrade(const Result<Topology>& topology) { rig_->upgrade(or_throw(topology)); }
 
 Queries TestDriver::queries() { return rig_->queries(); }
 Progress TestDriver::progress() const { return rig_->progress(); }
-std::int64_t TestDriver::restarts() const { return rig_->restarts(); }
+std::int64_t TestDriver::restarts() const { return rig_->runner().restarts(); }
+Totals TestDriver::faults() const { return rig_->runner().faults(); }
 Timestamp TestDriver::now() const { return rig_->clock().now(); }
 
 std::vector<Written<Bytes, Bytes>> TestDriver::read_raw(std::string_view topic) {

@@ -41,15 +41,24 @@ Status Stepper::finish() {
   return {};
 }
 
-Status drain(VirtualClock& clock, detail::FunctionRef<Result<Instance*>()> settle) {
+Status drain(VirtualClock& clock, detail::FunctionRef<Result<std::vector<Instance*>>()> settle) {
   // A timer may set another for ever, and a repeating one fires only once more.
   constexpr int kMostRounds = 64;
   for (int round = 0;; ++round) {
-    const Result<Instance*> instance = settle();
-    if (!instance) return instance.error();
-    const std::optional<Timestamp> deadline = (*instance)->last_deadline(round == 0);
-    if (!deadline || round == kMostRounds) return (*instance)->check_drained();
-    clock.advance(std::max(*deadline - clock.now(), Duration::zero()));
+    const Result<std::vector<Instance*>> instances = settle();
+    if (!instances) return instances.error();
+    std::optional<Timestamp> deadline;
+    for (const Instance* instance : *instances) {
+      deadline = std::max(deadline, instance->last_deadline(round == 0));
+    }
+    if (deadline && round < kMostRounds) {
+      clock.advance(std::max(*deadline - clock.now(), Duration::zero()));
+      continue;
+    }
+    for (const Instance* instance : *instances) {
+      if (Status drained = instance->check_drained(); !drained) return drained;
+    }
+    return {};
   }
 }
 

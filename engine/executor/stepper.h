@@ -37,7 +37,7 @@ class Stepper {
 };
 
 /// Ends a finite input: moves the clock past every timer, and asks whether anything is unfinished.
-/// `settle` steps until the instance is settled, and returns it; it may be a new one each time.
-Status drain(VirtualClock& clock, detail::FunctionRef<Result<Instance*>()> settle);
+/// `settle` steps until the instances are settled, and returns them; they may be new each time.
+Status drain(VirtualClock& clock, detail::FunctionRef<Result<std::vector<Instance*>>()> settle);
 
 }  // namespace weir::engine

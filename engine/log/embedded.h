@@ -56,6 +56,10 @@ struct EmbeddedOptions {
   Duration transaction_timeout{10'000};
   /// Asked before each call, with no lock held, so it may run other clients or move the clock.
   std::function<Mishap(Call)> mishap{};
+  /// Told when an input is opened, and when a commit takes effect, whether or not the client hears
+  /// of it. They must not call the cluster.
+  std::function<void(const TopicPartition&, NextOffset)> on_read{};
+  std::function<void(const Checkpoints&)> on_commit{};
 };
 
 /// Partitions, transactions, read_committed and group fencing, in memory and in this process. It
@@ -82,6 +86,9 @@ class EmbeddedCluster {
 
   /// Forgets a group's offsets, as Kafka does some days after its last member has left.
   void expire_offsets(const std::string& group);
+
+  /// Whether no transaction is open, and no group is waiting to rebalance.
+  bool is_at_rest() const;
 
  private:
   struct State;

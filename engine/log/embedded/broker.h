@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 #include <string>
@@ -42,6 +43,12 @@ class Broker {
         std::erase_if(group.offsets(), [&](const auto& held) { return held.first.topic == topic; });
         group.topic_changed(topic);
       }
+    }
+
+    bool is_at_rest() const {
+      return !transactions().any_open() &&
+             std::ranges::none_of(broker_.groups_,
+                                  [](const auto& named) { return named.second.rebalancing(); });
     }
 
    private:

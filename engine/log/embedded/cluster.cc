@@ -13,8 +13,8 @@ class Connection final : public EmbeddedLog {
       : link_(broker, std::move(options)) {}
 
   std::unique_ptr<Admin> admin() override { return make_admin(link_); }
-  std::unique_ptr<Consumer> consumer(ReadPattern /*pattern*/, Waker waker) override {
-    return make_consumer(link_, std::move(waker));
+  std::unique_ptr<Consumer> consumer(ReadPattern pattern, Waker waker) override {
+    return make_consumer(link_, pattern, std::move(waker));
   }
   std::unique_ptr<Producer> producer() override { return make_producer(link_); }
   std::unique_ptr<TransactionalProducer> transactional_producer(const std::string& id) override {
@@ -75,5 +75,7 @@ void EmbeddedCluster::compact(const std::string& topic) {
 void EmbeddedCluster::expire_offsets(const std::string& group) {
   Visit{*state_}.group(group).offsets().clear();
 }
+
+bool EmbeddedCluster::is_at_rest() const { return Visit{*state_}.is_at_rest(); }
 
 }  // namespace weir::log

@@ -63,11 +63,14 @@ class EmbeddedFeed final : public Feed {
 
 class EmbeddedConsumer final : public Consumer {
  public:
-  EmbeddedConsumer(Link& link, Waker waker) : link_(link), waker_(std::move(waker)) {}
+  EmbeddedConsumer(Link& link, ReadPattern pattern, Waker waker)
+      : link_(link), pattern_(pattern), waker_(std::move(waker)) {}
 
   Outcome<std::unique_ptr<Feed>> open(const TopicPartition& source, NextOffset from) override {
     if (link_.severed()) return Link::severance();
     if (link_.visit().topics().is_watching(source, waker_)) return already_open(source);
+    if (pattern_ == ReadPattern::kInput && link_.options().on_read)
+      link_.options().on_read(source, from);
     return std::unique_ptr<Feed>{std::make_unique<EmbeddedFeed>(link_, waker_, source, from)};
   }
 
@@ -79,6 +82,7 @@ class EmbeddedConsumer final : public Consumer {
 
  private:
   Link& link_;
+  ReadPattern pattern_;
   Waker waker_;
 };
 
@@ -134,8 +138,8 @@ class EmbeddedMember final : public Member {
 
 }  // namespace
 
-std::unique_ptr<Consumer> make_consumer(Link& link, Waker waker) {
-  return std::make_unique<EmbeddedConsumer>(link, std::move(waker));
+std::unique_ptr<Consumer> make_consumer(Link& link, ReadPattern pattern, Waker waker) {
+  return std::make_unique<EmbeddedConsumer>(link, pattern, std::move(waker));
 }
 
 std::unique_ptr<Member> make_member(Link& link, Waker waker) {

@@ -57,6 +57,7 @@ class Group {
   /// Evicts members whose session is over, and completes a rebalance if it can.
   void advance(engine::Instant now);
 
+  bool rebalancing() const { return rebalancing_; }
   Checkpoints& offsets() { return offsets_; }
 
  private:

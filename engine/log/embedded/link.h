@@ -92,7 +92,7 @@ class Caller {
 
 std::unique_ptr<Admin> make_admin(Link& link);
 std::unique_ptr<Member> make_member(Link& link, Waker waker);
-std::unique_ptr<Consumer> make_consumer(Link& link, Waker waker);
+std::unique_ptr<Consumer> make_consumer(Link& link, ReadPattern pattern, Waker waker);
 std::unique_ptr<Producer> make_producer(Link& link);
 std::unique_ptr<TransactionalProducer> make_transactional_producer(Link& link, std::string id);
 

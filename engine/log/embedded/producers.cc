@@ -49,6 +49,7 @@ class EmbeddedTransactionalProducer final : public TransactionalProducer {
   Outcome<> begin() override {
     return step(Call::kBegin, Phase::kReady, Phase::kOpen, [&](const Visit& /*broker*/) {
       broker_knows_ = false;
+      offsets_.clear();
       return Outcome<>{};
     });
   }
@@ -70,6 +71,7 @@ class EmbeddedTransactionalProducer final : public TransactionalProducer {
     detail::check(!offsets.empty(), "offsets are sent, so that the token is checked");
     return step(Call::kSendOffsets, Phase::kOpen, Phase::kOpen, [&](const Visit& broker) {
       broker_knows_ = true;
+      if (options().on_commit) offsets_ = offsets;
       return broker.transactions().send_offsets(holder_, broker.group(options().group), offsets,
                                                 dynamic_cast<const GroupToken&>(token),
                                                 broker.now());
@@ -101,6 +103,7 @@ class EmbeddedTransactionalProducer final : public TransactionalProducer {
       // librdkafka ends an empty transaction without a request, so even a fenced producer can.
       if (!broker_knows_) return {};
       auto ended = broker.transactions().end(holder_, call == Call::kCommit);
+      if (ended && call == Call::kCommit && options().on_commit) options().on_commit(offsets_);
       if (ended && caller_.mishap() == Mishap::kEndSentTwice) {
         end_sent_twice_ = true;
         broker.transactions().delay_end(holder_, call == Call::kCommit);
@@ -135,6 +138,7 @@ class EmbeddedTransactionalProducer final : public TransactionalProducer {
   Phase phase_ = Phase::kNew;
   std::vector<Destination> routes_;
   std::optional<Failure> doom_;  ///< Why the open transaction can only be aborted.
+  Checkpoints offsets_;
   bool broker_knows_ = false;
   bool end_sent_twice_ = false;
 };

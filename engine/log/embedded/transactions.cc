@@ -70,6 +70,10 @@ bool Transactions::holds(const Group& group, const TopicPartition& place) const 
   });
 }
 
+bool Transactions::any_open() const {
+  return std::ranges::any_of(ids_, [](const auto& named) { return named.second.open.has_value(); });
+}
+
 void Transactions::advance(engine::Instant now) {
   for (auto& [name, id] : ids_) {
     if (id.open && now >= id.open->deadline) fence(id);

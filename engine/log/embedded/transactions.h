@@ -35,6 +35,7 @@ class Transactions {
 
   /// Whether an open transaction holds this offset of the group, so that it is not stable.
   bool holds(const Group& group, const TopicPartition& place) const;
+  bool any_open() const;
   /// Aborts the transactions whose time is up.
   void advance(engine::Instant now);
 

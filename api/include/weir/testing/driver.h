@@ -16,6 +16,7 @@
 #include <weir/result.h>
 #include <weir/store_spec.h>
 #include <weir/stream.h>
+#include <weir/testing/simulation.h>
 
 namespace weir {
 
@@ -32,6 +33,8 @@ struct DriverOptions {
   /// Its brokers and state directory are not used, it logs only to a `log` of yours, and its id is
   /// "test", so dead letters go to `weir.test.dead-letters`.
   Config config{};
+  /// In place of one instance, and of `steps_between_crashes`.
+  std::optional<Simulation> simulation{};
 };
 
 /// A committed record, copied out of a topic. Bytes become strings.
@@ -89,6 +92,9 @@ class TestDriver {
   void crash_and_restart();
   /// The same, and the state directory is gone too.
   void lose_disk_and_restart();
+  /// Stops the application cleanly, and starts it with another topology. A simulation replaces its
+  /// instances one at a time, as it runs. Earlier `queries()` stop answering.
+  void upgrade(const Result<Topology>& topology);
 
   /// Runs, and returns the records committed to `topic` since the last read, partition by
   /// partition. Throws if the application stops with an error that no call has yet returned.
@@ -130,9 +136,11 @@ class TestDriver {
   /// application only while they have to wait, and fail once it has nothing left to do.
   Queries queries();
 
-  /// Counts start again from zero at each restart.
+  /// Counts start again from zero at each restart. In a simulation, they are one instance's.
   Progress progress() const;
   std::int64_t restarts() const;
+  /// How many faults of each kind a simulation has met.
+  Totals faults() const;
   Timestamp now() const;
 
  private:
