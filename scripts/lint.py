@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import json
 import os
 import re
 import subprocess
@@ -10,11 +11,13 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
+from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = "build/lint"
 PUBLIC = "api/include/"
 MAX_LINES = 600
+UNITY_BATCH = 12  # As in CMakePresets.json.
 
 # The folders whose private headers each layer may include. The first match decides.
 LAYERS = {
@@ -109,30 +112,57 @@ def headers_of(file: str) -> set[str]:
     return found
 
 
-def plan_tidy(files: list[str]) -> list[list[str]]:
-    """Groups files into runs, each led by the file to parse.
+def unity_batches() -> list[list[str]]:
+    """The source files, in the groups that the presets compile as one."""
+    targets: dict[str, list[str]] = {}
+    for entry in json.loads(Path(BUILD, "compile_commands.json").read_text()):
+        target = re.findall(r"CMakeFiles/([^/]+)\.dir/", entry["command"])[0]
+        targets.setdefault(target, []).append(os.path.relpath(entry["file"]))
+    return [
+        sources[first : first + UNITY_BATCH]
+        for sources in targets.values()
+        for first in range(0, len(sources), UNITY_BATCH)
+    ]
 
-    A header is checked along with the first file that includes it, or else by itself.
+
+class Run(NamedTuple):
+    parsed: list[str]
+    checked: set[str]
+
+
+def plan_tidy(files: list[str]) -> list[Run]:
+    """Most of clang-tidy's time goes on system headers, so files are parsed in batches.
+
+    A header is checked along with the first batch that includes it, or else by itself.
     """
     unplanned = set(files)
+    alone = sorted(files, key=lambda file: (file.endswith(".h"), -len(headers_of(file))))
     runs = []
-    for file in sorted(files, key=lambda file: (file.endswith(".h"), -len(headers_of(file)))):
-        if file in unplanned:
-            runs.append([file, *sorted((headers_of(file) & unplanned) - {file})])
-            unplanned.difference_update(runs[-1])
+    for batch in [*unity_batches(), *([file] for file in alone)]:
+        if parsed := [file for file in batch if file in unplanned]:
+            runs.append(Run(parsed, set(parsed).union(*map(headers_of, parsed)) & unplanned))
+            unplanned -= runs[-1].checked
     return runs
 
 
-def tidy(run: list[str]) -> tuple[list[str], str | None]:
+def tidy(run: Run) -> tuple[set[str], str | None]:
     """Returns the files of a run that passed, and the complaints if there were any."""
-    headers = "|".join(re.escape(str(ROOT / file)) for file in run)
-    result = capture("clang-tidy-19", "-p", BUILD, "--quiet", f"--header-filter={headers}", run[0])
+    *others, last = run.parsed
+    result = capture(
+        "clang-tidy-19",
+        f"-p={BUILD}",
+        "--quiet",
+        "--checks=-bugprone-suspicious-include",
+        "--header-filter=" + "|".join(re.escape(str(ROOT / file)) for file in run.checked),
+        *(f"--extra-arg=-include{ROOT / file}" for file in others),
+        last,
+    )
     if result.returncode == 0:
-        return run, None
+        return run.checked, None
     places = re.findall(r"^(.+?):\d+:\d+: error:", result.stdout, re.MULTILINE)
     blamed = {os.path.relpath(place) for place in places}
-    complete = blamed and blamed <= set(run) and "clang-diagnostic-" not in result.stdout
-    return [file for file in run if complete and file not in blamed], result.stdout
+    complete = blamed and blamed <= run.checked and "clang-diagnostic-" not in result.stdout
+    return run.checked - blamed if complete else set(), result.stdout
 
 
 def prepare_tidy() -> None:
@@ -150,14 +180,16 @@ def check_tidy(files: list[str], passes: Path, jobs: int) -> bool:
         key = repr((version, content(".clang-tidy"), file, content(file)))
         return passes / hashlib.sha256(key.encode()).hexdigest()
 
-    runs = plan_tidy([file for file in files if not stamp(file).exists()])
-    if runs:
-        prepare_tidy()
-        passes.mkdir(parents=True, exist_ok=True)
+    unchecked = [file for file in files if not stamp(file).exists()]
+    if not unchecked:
+        return True
+    prepare_tidy()
+    passes.mkdir(parents=True, exist_ok=True)
+    runs = plan_tidy(unchecked)
     clean = True
     pool = ThreadPoolExecutor(jobs)
     try:
-        started = {pool.submit(tidy, run): run[0] for run in runs}
+        started = {pool.submit(tidy, run): " ".join(run.parsed) for run in runs}
         for count, future in enumerate(as_completed(started), 1):
             passed, complaints = future.result()
             for file in passed:

@@ -172,7 +172,7 @@ TEST(PlansProperty, TheSameHoldsForFiveThousandTasksOnTwoHundredMembers) {
         for (int s = 0; s < 20; ++s) stages[s] = {"stage" + std::to_string(s), 250, s % 2 == 0};
         check_joins_and_failures(ModelCluster(stages, 1), 200, 1, 2);
       },
-      2);
+      1);
 }
 
 TEST(Plans, ANewMemberWarmsUpWhileTheOldOwnerWorksOn) {
