@@ -139,7 +139,7 @@ void Fleet::start(Host& host) {
                                               auto from) { offsets_.on_read(name, input, from); },
                       .on_commit =
                           [this, name](const log::Checkpoints& offsets) {
-                            offsets_.on_commit(name, offsets);
+                            if (!offsets_.on_commit(name, offsets)) return;
                             saboteur_.on_commit();
                             got_further_at_.reset();
                           }});

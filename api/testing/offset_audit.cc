@@ -14,7 +14,8 @@ void OffsetAudit::on_read(const std::string& reader, const TopicPartition& input
   if (!rereads) base = from;
 }
 
-void OffsetAudit::on_commit(const std::string& reader, const log::Checkpoints& offsets) {
+bool OffsetAudit::on_commit(const std::string& reader, const log::Checkpoints& offsets) {
+  bool further = false;
   for (const auto& [input, checkpoint] : offsets) {
     NextOffset& base = bases_[reader][input];
     NextOffset& committed = committed_.try_emplace(input, base).first->second;
@@ -24,8 +25,10 @@ void OffsetAudit::on_commit(const std::string& reader, const log::Checkpoints& o
           base < committed ? "records were processed twice" : "records vanished", reader,
           engine::describe(input), base.value, committed.value)};
     }
+    further |= checkpoint.next > committed;
     base = committed = checkpoint.next;
   }
+  return further;
 }
 
 }  // namespace weir::harness

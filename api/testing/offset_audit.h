@@ -15,7 +15,8 @@ namespace weir::harness {
 class OffsetAudit {
  public:
   void on_read(const std::string& reader, const TopicPartition& input, NextOffset from);
-  void on_commit(const std::string& reader, const log::Checkpoints& offsets);
+  /// Returns whether the commit got further in any input.
+  bool on_commit(const std::string& reader, const log::Checkpoints& offsets);
   /// That process has ended.
   void forget(const std::string& reader) { bases_.erase(reader); }
 

@@ -26,8 +26,9 @@ struct Ambush {
 
 /// Draws the faults of a simulation from its seed. It does no I/O.
 ///
-/// Faults are earned by commits, so the application always gets further. Each may set off another
-/// soon after, which then strikes in the middle of the rebalance or the recovery from the first.
+/// Faults are earned by commits that read input, so the application always gets further. Each may
+/// set off another soon after, which then strikes in the middle of the rebalance or the recovery
+/// from the first.
 class Saboteur {
  public:
   Saboteur(std::mt19937_64& random, const engine::Clock& clock,
