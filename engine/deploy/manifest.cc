@@ -20,6 +20,7 @@ using log::Outcome;
 // Of the manifest, of changelog records and of repartition records.
 constexpr std::uint32_t kVersion = 1;
 constexpr Bytes kManifestKey = "manifest";
+constexpr Bytes kIncarnationKey = "next-incarnation";
 constexpr Bytes kResettingKey = "resetting";
 constexpr Bytes kStartedPrefix = "started/";
 constexpr Duration kPatience{10'000};
@@ -130,6 +131,12 @@ Outcome<> absorb(const RawRecord& record, const Names& names, Deployed& deployed
     Outcome<Manifest> manifest = record.value ? decode(*record.value, names) : Manifest{};
     if (!manifest) return manifest.error();
     deployed.manifest = *std::move(manifest);
+    deployed.next_incarnation.reset();
+  } else if (record.key == kIncarnationKey) {
+    std::uint64_t proposed = 0;
+    if (!deployed.next_incarnation && absl::SimpleAtoi(std::string(record.value.value_or("")), &proposed)) {
+      deployed.next_incarnation = proposed;
+    }
   } else if (record.key == kResettingKey) {
     deployed.resetting = record.value.has_value();
   } else if (const auto input = parse_started_key(record.key.value_or(""))) {
@@ -183,6 +190,10 @@ Outcome<> write_manifest(log::Log& log, const Names& names, const Manifest& mani
   return write(log, names, {{std::string(kManifestKey), encode(manifest)}});
 }
 
+Outcome<> propose_incarnation(log::Log& log, const Names& names, std::uint64_t incarnation) {
+  return write(log, names, {{std::string(kIncarnationKey), std::to_string(incarnation)}});
+}
+
 Outcome<> write_started(log::Log& log, const Names& names, const std::set<TopicPartition>& inputs) {
   Entries records;
   records.reserve(inputs.size());
@@ -198,6 +209,7 @@ Outcome<> write_reset_ended(log::Log& log, const Names& names, const Deployed& d
                             bool cleared) {
   Entries tombstones;
   if (cleared) {
+    tombstones.emplace_back(kIncarnationKey, std::nullopt);
     tombstones.emplace_back(kManifestKey, std::nullopt);
     for (const TopicPartition& input : deployed.started) {
       tombstones.emplace_back(started_key(input), std::nullopt);

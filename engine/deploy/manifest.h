@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -52,11 +53,14 @@ struct Deployed {
   Manifest manifest;  ///< Empty before the first deployment.
   std::set<TopicPartition> started;
   bool resetting = false;  ///< A reset has begun and not finished.
+  /// For the next new stores: the first that was proposed after the manifest was written.
+  std::optional<std::uint64_t> next_incarnation{};
 };
 
 /// These block until the broker has answered.
 log::Outcome<Deployed> read_deployed(log::Log& log, log::Admin& admin, const Names& names);
 log::Outcome<> write_manifest(log::Log& log, const Names& names, const Manifest& manifest);
+log::Outcome<> propose_incarnation(log::Log& log, const Names& names, std::uint64_t incarnation);
 log::Outcome<> write_started(log::Log& log, const Names& names,
                              const std::set<TopicPartition>& inputs);
 log::Outcome<> write_reset_begun(log::Log& log, const Names& names);

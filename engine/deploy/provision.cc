@@ -28,7 +28,7 @@ class Provisioner {
     // The manifest is written after the topics that it lists, so it is read before they are
     // surveyed for good. Then a topic that is listed but absent has really been deleted.
     for (const auto step :
-         {&Provisioner::survey, &Provisioner::check_outputs, &Provisioner::read_manifest,
+         {&Provisioner::survey, &Provisioner::check_outputs, &Provisioner::read_manifest, &Provisioner::agree_on_incarnation,
           &Provisioner::survey, &Provisioner::check_upgrade, &Provisioner::ensure_own_topics,
           &Provisioner::survey, &Provisioner::record_manifest}) {
       if (Outcome<> done = (this->*step)(); !done) return done.error();
@@ -73,11 +73,23 @@ class Provisioner {
     return {};
   }
 
-  Outcome<> check_upgrade() {
+  // Instances that start together must mark their copies of a new store alike.
+  Outcome<> agree_on_incarnation() {
     // Unique enough: one instance does not create the same changelog twice in a millisecond.
-    const std::uint64_t fresh = std::hash<std::string>{}(
+    const std::uint64_t own = std::hash<std::string>{}(
         fmt::format("{} {}", settings_.instance, clock_.now().time_since_epoch().count()));
-    next_ = next_manifest(deployed_.manifest, topology_, layout(), names_, fresh);
+    const Manifest next = next_manifest(deployed_.manifest, topology_, layout(), names_, own);
+    const auto is_new = [&](const auto& store) { return store.second.incarnation == own; };
+    if (!deployed_.next_incarnation && std::ranges::any_of(next.stores, is_new)) {
+      if (Outcome<> proposed = propose_incarnation(log_, names_, own); !proposed) return proposed;
+      if (Outcome<> read = read_manifest(); !read) return read;
+    }
+    incarnation_ = deployed_.next_incarnation.value_or(own);
+    return {};
+  }
+
+  Outcome<> check_upgrade() {
+    next_ = next_manifest(deployed_.manifest, topology_, layout(), names_, incarnation_);
     const std::vector<Difference> found = differences(deployed_.manifest, next_, layout(), names_);
 
     Status fit = check_intact(deployed_, next_, layout(), names_);
@@ -141,6 +153,7 @@ class Provisioner {
   std::unique_ptr<log::Admin> admin_ = log_.admin();
 
   Deployed deployed_;
+  std::uint64_t incarnation_ = 0;
   Manifest next_;
   std::map<std::string, log::Properties> topic_settings_;
   Deployment deployment_;
