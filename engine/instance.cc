@@ -73,8 +73,8 @@ struct Instance::Parts {
   JobThreads job_threads;
   Services services;
 
-  ServedState served{services};
   Restorer restorer{services};
+  ServedState served{services, restorer};
   Housekeeper housekeeper{services};
   CutWatcher cut_watcher{services};
   std::vector<std::unique_ptr<Worker>> workers;

@@ -121,6 +121,8 @@ CLI::App& add_read_command(CLI::App& app, const char* name, const char* help, In
   command.add_flag_callback(
       "--allow-stale", [&] { asked.options.set_allow_stale(true); },
       "Take an answer from an owner that cannot reach the broker");
+  add_number("--standby-within-ms", "Take an answer from a standby that is at most this stale",
+             [&](std::int64_t span) { asked.options.set_standby_within_ms(span); });
   add_wait_flags(command, *asked.options.mutable_wait());
   return command;
 }
@@ -165,6 +167,11 @@ void add_commands(CLI::App& app, Inquiry& asked) {
   app.add_subcommand("plan", "List the instances and their tasks");
 }
 
+void remark_on_standby(const auto& response) {
+  if (!response.has_standby_staleness_ms()) return;
+  fmt::print(stderr, "from a standby, at most {} ms stale\n", response.standby_staleness_ms());
+}
+
 Outcome<> get_keys(query::Endpoint& server, const Inquiry& asked, QueryOutput& output) {
   query::v1::GetRequest request;
   *request.mutable_options() = asked.options;
@@ -187,6 +194,7 @@ Outcome<> get_keys(query::Endpoint& server, const Inquiry& asked, QueryOutput& o
   }
   output.flush();
   output.remark(response->cuts());
+  remark_on_standby(*response);
   if (missing.empty()) return {};
   return query::mistake("{} has nothing for {}", asked.store, missing);
 }
@@ -202,6 +210,7 @@ Outcome<> scan_range(query::Endpoint& server, const Inquiry& asked, QueryOutput&
     shown += part.entries_size();
     last.set_resume_token(part.resume_token());
     *last.mutable_cuts() = part.cuts();
+    if (part.has_standby_staleness_ms()) last.set_standby_staleness_ms(part.standby_staleness_ms());
     return wanted = output.flush();
   };
   const std::int64_t limit = asked.scan.limit();
@@ -212,6 +221,7 @@ Outcome<> scan_range(query::Endpoint& server, const Inquiry& asked, QueryOutput&
   } while (wanted && !last.resume_token().empty() && (limit == 0 || shown < limit));
 
   output.remark(last.cuts());
+  remark_on_standby(last);
   if (!last.resume_token().empty()) {
     fmt::print(stderr, "for more: --resume {}\n", absl::WebSafeBase64Escape(last.resume_token()));
   }

@@ -1,5 +1,6 @@
 #include "api/query/courier.h"
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <utility>
@@ -37,11 +38,23 @@ std::optional<std::size_t> owner_of(const engine::Plan& plan, const wire::Errand
   return owners->second[partition];
 }
 
-/// The errands that are still to be done, by owner. A peer gets as many rounds as its share needs.
+/// Takes the owner and the standbys in turn, beginning with this instance if it is one of them.
+std::optional<std::size_t> keeper_of(const engine::Grant& grant, const wire::Errand& errand,
+                                     std::size_t attempt) {
+  const std::optional<std::size_t> owner = owner_of(*grant.plan, errand);
+  const auto standbys = grant.plan->standbys.find({errand.stage(), {errand.partition()}});
+  if (!owner || standbys == grant.plan->standbys.end()) return owner;
+  std::vector<std::size_t> keepers{*owner};
+  keepers.insert(keepers.end(), standbys->second.begin(), standbys->second.end());
+  std::ranges::rotate(keepers, std::ranges::find(keepers, grant.member));
+  return keepers[attempt % keepers.size()];
+}
+
+/// The errands that are still to be done, by owner, or with an `attempt` by keeper. A peer gets as many rounds as its share needs.
 std::multimap<std::size_t, Round> sort_into_rounds(const engine::Grant& grant,
                                                    const std::vector<wire::Errand>& errands,
                                                    std::vector<wire::Report>& reports,
-                                                   const QueryLimits& limits) {
+const QueryLimits& limits, std::optional<std::size_t> attempt) {
   constexpr std::size_t kEnvelope = 512;
   constexpr std::size_t kFraming = 8;
   const std::size_t room = largest_visit(limits) - kEnvelope;
@@ -50,7 +63,7 @@ std::multimap<std::size_t, Round> sort_into_rounds(const engine::Grant& grant,
   for (std::size_t index = 0; index < errands.size(); ++index) {
     wire::Report& report = reports[index];
     if (report.outcome() == wire::Report::OUTCOME_DONE) continue;
-    const std::optional<std::size_t> owner = owner_of(*grant.plan, errands[index]);
+    const std::optional<std::size_t> owner = attempt ? keeper_of(grant, errands[index], *attempt) : owner_of(*grant.plan, errands[index]);
     if (!owner) {
       report.set_reason("no instance has it");
       continue;
@@ -76,14 +89,18 @@ std::multimap<std::size_t, Round> sort_into_rounds(const engine::Grant& grant,
 Outcome<std::vector<wire::Report>> Courier::deliver(
     const std::vector<wire::Errand>& errands) const {
   std::vector<wire::Report> reports(errands.size());
-  for (Patience patience(station_, call_);;) {
+  std::size_t attempt = 0;
+  for (Patience patience(station_, call_);; ++attempt) {
     const auto grant = await_grant(station_, call_);
     if (!grant) return grant.error();
-    make_rounds(**grant, errands, reports, patience.ends());
+    make_rounds(**grant, errands, reports, attempt, patience.ends());
 
     std::optional<QueryError> obstacle;
     for (std::size_t index = 0; index < errands.size(); ++index) {
       const wire::Report& report = reports[index];
+      if (report.has_standby_staleness_ms()) {
+        stalest_ = std::max(stalest_, std::optional(Duration(report.standby_staleness_ms())));
+      }
       if (report.outcome() == wire::Report::OUTCOME_DONE) continue;
       if (report.outcome() == wire::Report::OUTCOME_FAILED) {
         return QueryError{static_cast<QueryFault>(report.code()), report.reason()};
@@ -100,12 +117,17 @@ Outcome<std::vector<wire::Report>> Courier::deliver(
 }
 
 void Courier::make_rounds(const engine::Grant& grant, const std::vector<wire::Errand>& errands,
-                          std::vector<wire::Report>& reports, RealClock::time_point until) const {
-  auto rounds = sort_into_rounds(grant, errands, reports, station_.limits);
+                          std::vector<wire::Report>& reports, std::size_t attempt, RealClock::time_point until) const {
+  auto rounds = sort_into_rounds(grant, errands, reports, station_.limits,
+                                 standby_within_ ? std::optional(attempt) : std::nullopt);
+  // Someone else may be able to answer, so each is given only a while, and longer each time.
+  const Duration turn = Duration{250} * static_cast<Duration::rep>(attempt + 1);
+  if (standby_within_) until = std::min(until, RealClock::now() + turn);
   for (auto& [owner, round] : rounds) {
     const engine::Plan::Member& member = grant.plan->members.at(owner);
     round.request.set_instance(member.instance);
     round.request.set_allow_stale(allow_stale_);
+    if (standby_within_) round.request.set_standby_within_ms(standby_within_->count());
     if (owner == grant.member) continue;
     if (member.address.empty() || !station_.peers) {
       round.give_up("another instance has it, and both have to be started with --grpc");

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "api/query/call.h"
@@ -12,8 +14,9 @@ namespace weir::query {
 /// could not be done yet.
 class Courier {
  public:
-  Courier(const Station& station, const Call& call, bool allow_stale)
-      : station_(station), call_(call), allow_stale_(allow_stale) {}
+  Courier(const Station& station, const Call& call, bool allow_stale,
+          std::optional<Duration> standby_within = {})
+      : station_(station), call_(call), allow_stale_(allow_stale), standby_within_(standby_within) {}
 
   const Station& station() const { return station_; }
   const Call& call() const { return call_; }
@@ -21,13 +24,21 @@ class Courier {
   /// One report for each errand, all of them done.
   Outcome<std::vector<wire::Report>> deliver(const std::vector<wire::Errand>& errands) const;
 
+  /// Says in a response how stale the standbys that have answered were, if any has.
+  template <class Response>
+  void tell(Response& response) const {
+    if (stalest_) response.set_standby_staleness_ms(stalest_->count());
+  }
+
  private:
   void make_rounds(const engine::Grant& grant, const std::vector<wire::Errand>& errands,
-                   std::vector<wire::Report>& reports, RealClock::time_point until) const;
+                   std::vector<wire::Report>& reports, std::size_t attempt, RealClock::time_point until) const;
 
   const Station& station_;
   const Call& call_;
   bool allow_stale_;
+  std::optional<Duration> standby_within_;
+  mutable std::optional<Duration> stalest_;
 };
 
 }  // namespace weir::query

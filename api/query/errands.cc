@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <exception>
 #include <map>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -68,29 +69,48 @@ class Visitation {
   // What a task says of itself is looked at before the snapshot is taken, so the snapshot has it.
   wire::VisitResponse run(const wire::VisitRequest& request) {
     wire::VisitResponse response;
-    std::vector<std::shared_ptr<engine::ServedTask>> tasks;
-    tasks.reserve(static_cast<std::size_t>(request.errands_size()));
+    std::vector<std::optional<Pass>> passes;
+    passes.reserve(static_cast<std::size_t>(request.errands_size()));
     for (const wire::Errand& errand : request.errands()) {
-      Result<std::shared_ptr<engine::ServedTask>, Report> task = admit(errand, request);
-      *response.add_reports() = task ? Report() : task.error();
-      tasks.push_back(task ? *std::move(task) : nullptr);
+      Result<Pass, Report> pass = admit(errand, request);
+      *response.add_reports() = pass ? Report() : pass.error();
+      passes.push_back(pass ? std::optional(*std::move(pass)) : std::nullopt);
     }
     snapshot_ = state_.services().local_state.disk().snapshot();
     for (int index = 0; index < request.errands_size(); ++index) {
-      if (const auto& task = tasks[static_cast<std::size_t>(index)]) {
-        *response.mutable_reports(index) = guarded(request.errands(index), *task);
+      if (const auto& pass = passes[static_cast<std::size_t>(index)]) {
+        *response.mutable_reports(index) = guarded(request.errands(index), *pass);
       }
     }
     return response;
   }
 
  private:
-  Result<std::shared_ptr<engine::ServedTask>, Report> admit(const wire::Errand& errand,
-                                                            const wire::VisitRequest& request) {
+  /// Leave to read a task's copies: as its owner, or else as a standby.
+  struct Pass {
+    std::shared_ptr<engine::ServedTask> task{};
+    std::optional<Duration> staleness{};
+    std::map<state::CopyId, std::uint32_t> numbers{};  ///< A wipe changes them.
+  };
+
+  std::optional<Pass> admit_to_standby(const wire::Errand& errand, const wire::VisitRequest& request) {
+    if (!request.has_standby_within_ms() || errand.has_follow()) return std::nullopt;
+    Pass pass;
+    for (const wire::Read& read : errand.reads()) {
+      const state::CopyId id{read.store(), {errand.partition()}};
+      pass.numbers[id] = state_.services().local_state.number_of(id);
+    }
+    pass.staleness = state_.standby_staleness({errand.stage(), {errand.partition()}});
+    if (!pass.staleness || pass.staleness->count() > request.standby_within_ms()) return std::nullopt;
+    return pass;
+  }
+
+  Result<Pass, Report> admit(const wire::Errand& errand, const wire::VisitRequest& request) {
     if (request.instance() != state_.services().settings.instance) {
       return refusal(Report::OUTCOME_UNAVAILABLE,
                      "another instance answers at its owner's address; check --grpc-advertise");
     }
+    if (std::optional<Pass> standby = admit_to_standby(errand, request)) return *std::move(standby);
     auto task = state_.find({errand.stage(), {errand.partition()}},
                             !request.allow_stale() && !station_.alone);
     if (!task) return refusal(Report::OUTCOME_UNAVAILABLE, task.error().message);
@@ -105,13 +125,16 @@ class Visitation {
       if ((*task)->has_on_disk(cut.timeline(), {cut.commit()})) continue;
       return refusal(Report::OUTCOME_BEHIND, "it is in the middle of a commit");
     }
-    return *std::move(task);
+    return Pass{*std::move(task)};
   }
 
-  Report guarded(const wire::Errand& errand, const engine::ServedTask& task) {
-    if (task.withdrawn()) return refusal(Report::OUTCOME_UNAVAILABLE, "it is being restored");
+  Report guarded(const wire::Errand& errand, const Pass& pass) {
+    const auto wiped = [&](const auto& copy) { return state::number_on(*snapshot_, copy.first) != copy.second; };
+    if (pass.task ? pass.task->withdrawn() : std::ranges::any_of(pass.numbers, wiped)) {
+      return refusal(Report::OUTCOME_UNAVAILABLE, "it is being restored");
+    }
     try {
-      return carry_out(errand, task);
+      return carry_out(errand, pass);
     } catch (const TryAgain& obstacle) {
       return refusal(Report::OUTCOME_BEHIND, obstacle.what());
     } catch (const BadRecord& gone) {
@@ -127,7 +150,7 @@ class Visitation {
     return store && (*store)->stage == errand.stage() ? *store : nullptr;
   }
 
-  Report carry_out(const wire::Errand& errand, const engine::ServedTask& task) {
+  Report carry_out(const wire::Errand& errand, const Pass& pass) {
     const auto unserved = [] {
       return refusal(Report::OUTCOME_UNAVAILABLE, "its owner does not serve that store");
     };
@@ -148,8 +171,9 @@ class Visitation {
     if (errand.has_follow()) {
       const ServedStore* store = store_in(errand, errand.follow().store());
       if (store == nullptr) return unserved();
-      *report.mutable_changes() = follow(errand.follow(), *store, task);
+      *report.mutable_changes() = follow(errand.follow(), *store, *pass.task);
     }
+    if (pass.staleness) report.set_standby_staleness_ms(pass.staleness->count());
     return report;
   }
 

@@ -54,6 +54,7 @@ Outcome<v1::GetResponse> search(const std::vector<Search>& searches, v1::Encodin
     }
   }
   vantage.tell(response);
+  courier.tell(response);
   const QueryLimits& limits = courier.station().limits;
   if (response.ByteSizeLong() > limits.response_bytes) return too_large(limits);
   return response;
@@ -69,7 +70,9 @@ Outcome<v1::GetResponse> get(const Station& station, const v1::GetRequest& reque
   for (const Search& each : *searches) {
     if (std::ranges::count(stores, each.store) == 0) stores.push_back(each.store);
   }
-  const Courier courier(station, call, request.options().allow_stale());
+  const Outcome<std::optional<Duration>> standby = standby_limit(stores, request.options());
+  if (!standby) return standby.error();
+  const Courier courier(station, call, request.options().allow_stale(), *standby);
   const Outcome<Vantage> vantage = take_vantage(stores, request.options(), courier);
   if (!vantage) return vantage.error();
   for (Search& each : *searches) {

@@ -45,7 +45,13 @@ QueryResult<void> put(v1::ReadOptions& message, const ReadOptions& options) {
   if (options.at) message.set_at_commit(options.at->value);
   message.set_timeline(options.timeline);
   message.set_allow_stale(options.allow_stale);
+  if (options.standby_within) message.set_standby_within_ms(options.standby_within->count());
   return {};
+}
+
+std::optional<Duration> standby_staleness_of(const auto& response) {
+  if (!response.has_standby_staleness_ms()) return std::nullopt;
+  return Duration(response.standby_staleness_ms());
 }
 
 void put(v1::TimeFilter& times, const ReadOptions& options) {
@@ -128,7 +134,7 @@ QueryResult<Queries::RawAnswer> Queries::get_raw(std::span<const RawLookup> look
   return RawAnswer{
       each_of(response->results(),
               [](const v1::Found& found) { return each_of(found.entries(), entry_of); }),
-      each_of(response->cuts(), cut_of)};
+      each_of(response->cuts(), cut_of), standby_staleness_of(*response)};
 }
 
 QueryResult<ScanEnd> Queries::scan_raw(std::string_view store, const ScanOptions& range,
@@ -144,7 +150,7 @@ QueryResult<ScanEnd> Queries::scan_raw(std::string_view store, const ScanOptions
     const auto ended =
         endpoint_->scan(*request, call_of(options), [&](const v1::ScanResponse& part) {
           visit(each_of(part.entries(), entry_of));
-          end = {part.resume_token(), each_of(part.cuts(), cut_of)};
+          end = {part.resume_token(), each_of(part.cuts(), cut_of), standby_staleness_of(part)};
           return true;
         });
     if (!ended) return ended.error();

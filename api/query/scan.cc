@@ -46,7 +46,9 @@ Outcome<> scan(const Station& station, const v1::ScanRequest& request, const Cal
   // A scan of a consistent store goes on at the commit where it began.
   v1::ReadOptions options = request.options();
   if (token->has_at_commit()) options.set_at_commit(token->at_commit());
-  const Courier courier(station, call, options.allow_stale());
+  const Outcome<std::optional<Duration>> standby = standby_limit({&*store, 1}, options);
+  if (!standby) return standby.error();
+  const Courier courier(station, call, options.allow_stale(), *standby);
   const Outcome<Vantage> vantage = take_vantage({&*store, 1}, options, courier);
   if (!vantage) return vantage.error();
   if (const auto commit = vantage->commit_for(**store)) token->set_at_commit(*commit);
@@ -62,6 +64,7 @@ Outcome<> scan(const Station& station, const v1::ScanRequest& request, const Cal
     token->set_after(merge->cursor());
     if (!merge->done()) response.set_resume_token(token->SerializeAsString());
     vantage->tell(response);
+    courier.tell(response);
     if (!sink(response) || merge->done() || left <= 0) return {};
     if (call.over()) return call.ending();
   }

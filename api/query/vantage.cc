@@ -103,6 +103,14 @@ wire::Errand Vantage::errand(const std::string& stage, std::int32_t partition) c
   return errand;
 }
 
+Outcome<std::optional<Duration>> standby_limit(StoreList stores, const v1::ReadOptions& options) {
+  if (!options.has_standby_within_ms()) return std::optional<Duration>();
+  if (options.wait().ByteSizeLong() != 0 || std::ranges::any_of(stores, &ServedStore::consistent)) {
+    return mistake("only an owner can wait for a write, or read at the cut; do not ask for a standby");
+  }
+  return std::optional(Duration(options.standby_within_ms()));
+}
+
 Outcome<Vantage> take_vantage(StoreList stores, const v1::ReadOptions& options,
                               const Courier& courier) {
   if (!v1::Encoding_IsValid(options.encoding())) {

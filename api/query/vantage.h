@@ -30,6 +30,10 @@ struct Vantage {
   }
 };
 
+/// How stale a standby `options` would take for these stores, if they would take one.
+Outcome<std::optional<Duration>> standby_limit(std::span<const ServedStore* const> stores,
+                                               const v1::ReadOptions& options);
+
 /// Waits for all that `options` ask.
 Outcome<Vantage> take_vantage(std::span<const ServedStore* const> stores,
                               const v1::ReadOptions& options, const Courier& courier);

@@ -1,5 +1,6 @@
 #include "engine/deploy/provision.h"
 
+#include <algorithm>
 #include <functional>
 #include <vector>
 

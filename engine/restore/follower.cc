@@ -7,8 +7,6 @@ namespace weir::engine {
 namespace {
 
 constexpr Duration kSurveyInterval{1'000};
-// Long enough to span a rebalance, so that an heir which asked for one is still warm in its report.
-constexpr Duration kWarmFor{5'000};
 
 }  // namespace
 
@@ -126,7 +124,6 @@ std::vector<StandbyProgress> Follower::progress() const {
       complete_at = std::min(complete_at, replay.complete_at());
     }
     if (complete_at) one.staleness = now - *complete_at;
-    one.warm = one.staleness && *one.staleness <= kWarmFor;
   }
   return all;
 }

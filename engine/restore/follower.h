@@ -34,6 +34,7 @@ class Follower {
   void start_over();
 
   bool idle() const { return standbys_.empty(); }
+  /// It is for the caller to say which are warm.
   std::vector<StandbyProgress> progress() const;
 
  private:

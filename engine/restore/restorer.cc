@@ -7,6 +7,13 @@
 
 namespace weir::engine {
 
+namespace {
+
+// Long enough to span a rebalance, so that an heir which asked for one is still warm in its report.
+constexpr Duration kWarmFor{5'000};
+
+}  // namespace
+
 std::optional<Recovered> Recovery::take() {
   const std::scoped_lock lock(mutex_);
   return std::exchange(result_, std::nullopt);
@@ -42,7 +49,14 @@ void Restorer::follow(std::map<TaskId, bool> tasks) {
 
 std::vector<StandbyProgress> Restorer::standbys() const {
   const std::scoped_lock lock(mutex_);
-  return standbys_;
+  // They age while this actor is held up, as it is when the broker does not answer.
+  std::vector<StandbyProgress> standbys = standbys_;
+  for (StandbyProgress& standby : standbys) {
+    if (!standby.staleness) continue;
+    *standby.staleness += services_.clock.instant() - published_at_;
+    standby.warm = *standby.staleness <= kWarmFor;
+  }
+  return standbys;
 }
 
 bool Restorer::copying_globals() const {
@@ -58,6 +72,7 @@ Result<bool> Restorer::step() {
     follower_.start_over();
     clients_.drop_consumer();
   }
+  publish();  // A standby that has stopped is withdrawn before its copies can be wiped.
   Result<bool> worked = work();
   publish();
   return worked;
@@ -93,6 +108,7 @@ void Restorer::publish() {
   }
   const std::scoped_lock lock(mutex_);
   standbys_ = follower_.progress();
+  published_at_ = services_.clock.instant();
   copying_globals_ = !std::ranges::all_of(globals_, &GlobalCopy::ready);
 }
 

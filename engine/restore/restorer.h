@@ -92,6 +92,7 @@ class Restorer final : public Actor {
   std::list<Entry> inbox_;
   std::optional<std::map<TaskId, bool>> to_follow_;
   std::vector<StandbyProgress> standbys_;
+  Instant published_at_;
   bool copying_globals_ = false;
 };
 

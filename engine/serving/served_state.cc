@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/restore/restorer.h"
+
 namespace weir::engine {
 
 void ServedState::advertise(std::string address) {
@@ -67,6 +69,13 @@ Result<std::shared_ptr<ServedTask>> ServedState::find(const TaskId& id, bool nee
     return Error{"the broker has not confirmed that its owner is still in the group"};
   }
   return task->second;
+}
+
+std::optional<Duration> ServedState::standby_staleness(const TaskId& id) const {
+  for (const StandbyProgress& standby : restorer_.standbys()) {
+    if (standby.stage == id.stage && standby.partition == id.partition) return standby.staleness;
+  }
+  return std::nullopt;
 }
 
 bool ServedState::holds_lease(Instant now) {

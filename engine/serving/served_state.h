@@ -16,6 +16,8 @@
 
 namespace weir::engine {
 
+class Restorer;
+
 /// Which tasks' committed state this instance may show to queries. Safe for any thread.
 ///
 /// An instance that has been frozen or cut off does not know that it has been replaced, so it
@@ -27,8 +29,8 @@ class ServedState {
  public:
   static constexpr Duration kLease{1'000};
 
-  explicit ServedState(const Services& services)
-      : services_(services), surveyor_(services.log), journal_(services.clock) {}
+  ServedState(const Services& services, const Restorer& restorer)
+      : services_(services), restorer_(restorer), surveyor_(services.log), journal_(services.clock) {}
 
   const Services& services() const { return services_; }
   Surveyor& surveyor() { return surveyor_; }
@@ -53,6 +55,10 @@ class ServedState {
   /// Fails, saying why, if the task cannot be read here and now. It never waits.
   Result<std::shared_ptr<ServedTask>> find(const TaskId& id, bool needs_lease);
 
+  /// How long ago this instance's standby of the task last had everything, if it ever has. That
+  /// stops being said before a copy is wiped.
+  std::optional<Duration> standby_staleness(const TaskId& id) const;
+
  private:
   struct Renewal {
     Instant asked_at;
@@ -63,6 +69,7 @@ class ServedState {
   bool holds_lease(Instant now);
 
   const Services& services_;
+  const Restorer& restorer_;
   Surveyor surveyor_;
   KeyJournal journal_;
 

@@ -81,7 +81,7 @@ class Queries {
     return decoding(get_raw(lookups, options), [](const RawAnswer& raw) {
       std::size_t next = 0;
       return Answer<std::tuple<MaybeValueOf<Declared>...>>{
-          {last_value<Declared>(raw.values[next++])...}, raw.cuts};
+          {last_value<Declared>(raw.values[next++])...}, raw.cuts, raw.standby_staleness};
     });
   }
 

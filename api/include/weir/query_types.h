@@ -63,6 +63,9 @@ struct ReadOptions {
   std::string timeline{};
   /// Takes the answer of an owner that the broker has not confirmed, and so may have been replaced.
   bool allow_stale = false;
+  /// Takes the answer of a standby that had everything at most this long ago. It is for gets and
+  /// scans, with no `after`, of stores that are not consistent.
+  std::optional<Duration> standby_within{};
 
   /// For the whole call. With none, each wait in it ends after QueryLimits::wait.
   std::optional<Duration> timeout{};
@@ -86,6 +89,8 @@ struct Answer {
   T values{};
   /// Where the consistent stores were read. One that is older than the cut has only its commit.
   std::vector<Cut> cuts{};
+  /// Set if a standby answered: how long ago the stalest of them last had everything.
+  std::optional<Duration> standby_staleness{};
 };
 
 template <class Declared>
@@ -116,6 +121,7 @@ struct WatchEvent {
 struct ScanEnd {
   std::string resume{};  ///< Empty if the scan reached the end of its range.
   std::vector<Cut> cuts{};
+  std::optional<Duration> standby_staleness{};  ///< As in Answer.
 };
 
 struct StoreInfo {

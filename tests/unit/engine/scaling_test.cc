@@ -163,6 +163,27 @@ TEST_F(Scaling, ACleanLeaveHandsOverAtOnceAndTheTaskComesBackWithItsInstance) {
   EXPECT_EQ(logged.find("rebuilding"), std::string::npos);
 }
 
+TEST_F(Scaling, InstancesThatStartTogetherKeepTheirCopiesThroughARestart) {
+  // The second starts when the first has looked, and is about to write for the nth time.
+  for (const int nth : {1, 2}) {
+    config.app_id = "app" + std::to_string(nth);
+    Machine& first = machines.emplace_back(world, "first");
+    int writes = 0;
+    ASSERT_TRUE(succeeds(first.start(world.settings, {.mishap = [&](log::Call call) {
+      if (call == log::Call::kPlainSend && ++writes == nth) add();
+      return log::Mishap::kNone;
+    }})));
+    write_keys(40);
+    run_for(1s);
+    ASSERT_EQ(copies_on(first), 1);
+    for (Machine& machine : machines) ASSERT_TRUE(succeeds(machine.stop()));
+    for (Machine& machine : machines) start(machine);
+    run_for(1s);
+    machines.clear();
+  }
+  EXPECT_EQ(logged.find("rebuilding"), std::string::npos);
+}
+
 TEST_F(Scaling, ACopyThatIsNoLongerNeededGoesAfterItsLifetime) {
   config.copy_lifetime = 60s;
   Machine& old = add();
