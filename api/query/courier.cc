@@ -50,11 +50,13 @@ std::optional<std::size_t> keeper_of(const engine::Grant& grant, const wire::Err
   return keepers[attempt % keepers.size()];
 }
 
-/// The errands that are still to be done, by owner, or with an `attempt` by keeper. A peer gets as many rounds as its share needs.
+/// The errands that are still to be done, by owner, or with an `attempt` by keeper. A peer gets as
+/// many rounds as its share needs.
 std::multimap<std::size_t, Round> sort_into_rounds(const engine::Grant& grant,
                                                    const std::vector<wire::Errand>& errands,
                                                    std::vector<wire::Report>& reports,
-const QueryLimits& limits, std::optional<std::size_t> attempt) {
+                                                   const QueryLimits& limits,
+                                                   std::optional<std::size_t> attempt) {
   constexpr std::size_t kEnvelope = 512;
   constexpr std::size_t kFraming = 8;
   const std::size_t room = largest_visit(limits) - kEnvelope;
@@ -63,7 +65,8 @@ const QueryLimits& limits, std::optional<std::size_t> attempt) {
   for (std::size_t index = 0; index < errands.size(); ++index) {
     wire::Report& report = reports[index];
     if (report.outcome() == wire::Report::OUTCOME_DONE) continue;
-    const std::optional<std::size_t> owner = attempt ? keeper_of(grant, errands[index], *attempt) : owner_of(*grant.plan, errands[index]);
+    const std::optional<std::size_t> owner = attempt ? keeper_of(grant, errands[index], *attempt)
+                                                     : owner_of(*grant.plan, errands[index]);
     if (!owner) {
       report.set_reason("no instance has it");
       continue;
@@ -117,7 +120,8 @@ Outcome<std::vector<wire::Report>> Courier::deliver(
 }
 
 void Courier::make_rounds(const engine::Grant& grant, const std::vector<wire::Errand>& errands,
-                          std::vector<wire::Report>& reports, std::size_t attempt, RealClock::time_point until) const {
+                          std::vector<wire::Report>& reports, std::size_t attempt,
+                          RealClock::time_point until) const {
   auto rounds = sort_into_rounds(grant, errands, reports, station_.limits,
                                  standby_within_ ? std::optional(attempt) : std::nullopt);
   // Someone else may be able to answer, so each is given only a while, and longer each time.

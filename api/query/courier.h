@@ -16,7 +16,10 @@ class Courier {
  public:
   Courier(const Station& station, const Call& call, bool allow_stale,
           std::optional<Duration> standby_within = {})
-      : station_(station), call_(call), allow_stale_(allow_stale), standby_within_(standby_within) {}
+      : station_(station),
+        call_(call),
+        allow_stale_(allow_stale),
+        standby_within_(standby_within) {}
 
   const Station& station() const { return station_; }
   const Call& call() const { return call_; }
@@ -32,7 +35,8 @@ class Courier {
 
  private:
   void make_rounds(const engine::Grant& grant, const std::vector<wire::Errand>& errands,
-                   std::vector<wire::Report>& reports, std::size_t attempt, RealClock::time_point until) const;
+                   std::vector<wire::Report>& reports, std::size_t attempt,
+                   RealClock::time_point until) const;
 
   const Station& station_;
   const Call& call_;

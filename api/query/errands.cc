@@ -93,7 +93,8 @@ class Visitation {
     std::map<state::CopyId, std::uint32_t> numbers{};  ///< A wipe changes them.
   };
 
-  std::optional<Pass> admit_to_standby(const wire::Errand& errand, const wire::VisitRequest& request) {
+  std::optional<Pass> admit_to_standby(const wire::Errand& errand,
+                                       const wire::VisitRequest& request) {
     if (!request.has_standby_within_ms() || errand.has_follow()) return std::nullopt;
     Pass pass;
     for (const wire::Read& read : errand.reads()) {
@@ -101,7 +102,8 @@ class Visitation {
       pass.numbers[id] = state_.services().local_state.number_of(id);
     }
     pass.staleness = state_.standby_staleness({errand.stage(), {errand.partition()}});
-    if (!pass.staleness || pass.staleness->count() > request.standby_within_ms()) return std::nullopt;
+    if (!pass.staleness || pass.staleness->count() > request.standby_within_ms())
+      return std::nullopt;
     return pass;
   }
 
@@ -129,7 +131,9 @@ class Visitation {
   }
 
   Report guarded(const wire::Errand& errand, const Pass& pass) {
-    const auto wiped = [&](const auto& copy) { return state::number_on(*snapshot_, copy.first) != copy.second; };
+    const auto wiped = [&](const auto& copy) {
+      return state::number_on(*snapshot_, copy.first) != copy.second;
+    };
     if (pass.task ? pass.task->withdrawn() : std::ranges::any_of(pass.numbers, wiped)) {
       return refusal(Report::OUTCOME_UNAVAILABLE, "it is being restored");
     }

@@ -106,7 +106,8 @@ wire::Errand Vantage::errand(const std::string& stage, std::int32_t partition) c
 Outcome<std::optional<Duration>> standby_limit(StoreList stores, const v1::ReadOptions& options) {
   if (!options.has_standby_within_ms()) return std::optional<Duration>();
   if (options.wait().ByteSizeLong() != 0 || std::ranges::any_of(stores, &ServedStore::consistent)) {
-    return mistake("only an owner can wait for a write, or read at the cut; do not ask for a standby");
+    return mistake(
+        "only an owner can wait for a write, or read at the cut; do not ask for a standby");
   }
   return std::optional(Duration(options.standby_within_ms()));
 }

@@ -134,7 +134,8 @@ Outcome<> absorb(const RawRecord& record, const Names& names, Deployed& deployed
     deployed.next_incarnation.reset();
   } else if (record.key == kIncarnationKey) {
     std::uint64_t proposed = 0;
-    if (!deployed.next_incarnation && absl::SimpleAtoi(std::string(record.value.value_or("")), &proposed)) {
+    if (!deployed.next_incarnation &&
+        absl::SimpleAtoi(std::string(record.value.value_or("")), &proposed)) {
       deployed.next_incarnation = proposed;
     }
   } else if (record.key == kResettingKey) {

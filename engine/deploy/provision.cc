@@ -29,9 +29,9 @@ class Provisioner {
     // The manifest is written after the topics that it lists, so it is read before they are
     // surveyed for good. Then a topic that is listed but absent has really been deleted.
     for (const auto step :
-         {&Provisioner::survey, &Provisioner::check_outputs, &Provisioner::read_manifest, &Provisioner::agree_on_incarnation,
-          &Provisioner::survey, &Provisioner::check_upgrade, &Provisioner::ensure_own_topics,
-          &Provisioner::survey, &Provisioner::record_manifest}) {
+         {&Provisioner::survey, &Provisioner::check_outputs, &Provisioner::read_manifest,
+          &Provisioner::agree_on_incarnation, &Provisioner::survey, &Provisioner::check_upgrade,
+          &Provisioner::ensure_own_topics, &Provisioner::survey, &Provisioner::record_manifest}) {
       if (Outcome<> done = (this->*step)(); !done) return done.error();
     }
     deployment_.slots = layout().topics.at(names_.slots());

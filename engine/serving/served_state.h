@@ -30,7 +30,10 @@ class ServedState {
   static constexpr Duration kLease{1'000};
 
   ServedState(const Services& services, const Restorer& restorer)
-      : services_(services), restorer_(restorer), surveyor_(services.log), journal_(services.clock) {}
+      : services_(services),
+        restorer_(restorer),
+        surveyor_(services.log),
+        journal_(services.clock) {}
 
   const Services& services() const { return services_; }
   Surveyor& surveyor() { return surveyor_; }

@@ -41,6 +41,14 @@ TEST(TopologiesPage, CountsWordsThroughCrashes) {
   EXPECT_EQ(driver.read(kTotals).size(), 6);
 }
 
+TEST(TestingPage, CountsWordsInASimulation) {
+  const std::uint64_t seed = 3;
+  weir::TestDriver driver(word_count(), {.simulation = weir::Simulation{.seed = seed}});
+  for (int line = 0; line < 20; ++line) driver.write(kLines, "1", "to be or not to be");
+  EXPECT_EQ(driver.get(kCounts, "be"), 40);
+  EXPECT_FALSE(driver.faults().empty());
+}
+
 constexpr weir::KeyValueStore<std::string, std::int64_t> kSeen{
     .name = "seen", .ttl = {std::chrono::hours(24)}, .queryable = true};
 

@@ -170,9 +170,9 @@ TEST_F(Scaling, InstancesThatStartTogetherKeepTheirCopiesThroughARestart) {
     Machine& first = machines.emplace_back(world, "first");
     int writes = 0;
     ASSERT_TRUE(succeeds(first.start(world.settings, {.mishap = [&](log::Call call) {
-      if (call == log::Call::kPlainSend && ++writes == nth) add();
-      return log::Mishap::kNone;
-    }})));
+                                       if (call == log::Call::kPlainSend && ++writes == nth) add();
+                                       return log::Mishap::kNone;
+                                     }})));
     write_keys(40);
     run_for(1s);
     ASSERT_EQ(copies_on(first), 1);

@@ -28,8 +28,11 @@ struct QueryCluster::Member {
 };
 
 QueryCluster::QueryCluster(const Result<Topology>& topology, const std::vector<TopicInfo>& topics,
-                           std::size_t instances, QueryConfig config)
-    : topology_(answer(topology)), topics_(topics), config_(std::move(config)) {
+                           std::size_t instances, QueryConfig config, std::int32_t standbys)
+    : topology_(answer(topology)),
+      topics_(topics),
+      config_(std::move(config)),
+      standbys_(standbys) {
   if (config_.listen.empty()) config_.listen = "0";
   if (config_.limits.wait == QueryLimits().wait) config_.limits.wait = live::kPatience;
   for (const TopicInfo& topic : topics) log_.ensure_topic(topic.name, topic.partitions);
@@ -51,7 +54,7 @@ std::size_t QueryCluster::join() {
                               .transaction_timeout = 1h,
                               .mishap = [this](log::Call call) { return mishap_at(call); }});
   const engine::Settings settings{
-      .config = {.app_id = "app", .commit_interval = 5ms, .query = config_},
+      .config = {.app_id = "app", .commit_interval = 5ms, .standbys = standbys_, .query = config_},
       .instance = "instance-" + std::to_string(members_.size())};
   member->instance =
       answer(engine::Instance::open(topology_, settings, {*member->log, *member->disk, clock_}));

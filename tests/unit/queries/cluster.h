@@ -27,7 +27,7 @@ class QueryCluster {
   /// It starts `instances` of them, and waits as `settle` does. Unless `config` says otherwise,
   /// they listen on free ports and wait for as long as a busy machine may need.
   QueryCluster(const Result<Topology>& topology, const std::vector<TopicInfo>& topics,
-               std::size_t instances, QueryConfig config = {});
+               std::size_t instances, QueryConfig config = {}, std::int32_t standbys = 0);
   ~QueryCluster();
 
   /// Instances are numbered in the order that they joined.
@@ -69,6 +69,7 @@ class QueryCluster {
   Topology topology_;
   std::vector<TopicInfo> topics_;
   QueryConfig config_;
+  std::int32_t standbys_;
   SkippingClock clock_;
   log::EmbeddedCluster log_{clock_};
   std::atomic<bool> hold_commits_ = false;

@@ -39,6 +39,34 @@ TEST(GrpcFaults, AWriteIsNotSeenUntilItsTransactionHasCommitted) {
   EXPECT_EQ(answer(queries.get(kLatest, "a", cluster.fresh())), "new");
 }
 
+TEST(GrpcFaults, AStandbyAnswersOnlyWhenAskedToAndSaysHowStaleItIs) {
+  WordsCluster cluster({.standbys = 1});
+  cluster.fill(24);
+  const Queries queries = cluster.queries(0, Way::kOverGrpc);
+  const auto scan = [&](const ReadOptions& options) {
+    Words words;
+    const ScanEnd end = answer(queries.scan(
+        kLatest, {}, [&](const auto& entry) { words[entry.key] = entry.value; }, options));
+    return std::pair(words, end.standby_staleness);
+  };
+  EXPECT_EQ(scan(cluster.fresh()), std::pair(cluster.expected(), std::optional<Duration>()));
+  live::await("the standbys to answer with everything", [&] {
+    const auto [words, staleness] = scan({.standby_within = 1h});
+    return words == cluster.expected() && staleness;
+  });
+
+  // Cut off from the broker, they can no longer tell that they are current.
+  cluster.refuse_questions(true);
+  cluster.skip(1min);
+  EXPECT_GE(scan({.allow_stale = true, .standby_within = 1h}).second, 1min);
+  EXPECT_EQ(scan({.allow_stale = true, .standby_within = 30s}),
+            std::pair(cluster.expected(), std::optional<Duration>()));
+
+  ReadOptions both = cluster.fresh();
+  both.standby_within = 1h;
+  EXPECT_TRUE(fails_with(queries.get(kLatest, "a", both), {"only an owner can wait"}));
+}
+
 TEST(GrpcFaults, AKeyIsNeverMissingWhileItsTaskMoves) {
   WordsCluster cluster;
   cluster.fill(24);

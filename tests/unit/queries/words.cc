@@ -28,7 +28,7 @@ Result<Topology> words_topology(bool every_kind) {
 
 WordsCluster::WordsCluster(const WordsOptions& options)
     : QueryCluster(words_topology(options.every_kind), {{"words", 4}}, options.instances,
-                   options.config) {}
+                   options.config, options.standbys) {}
 
 void WordsCluster::put(const std::string& key, const std::optional<std::string>& word,
                        std::int64_t time_ms, std::optional<Partition> to) {

@@ -39,6 +39,7 @@ struct WordsOptions {
   std::size_t instances = 2;
   bool every_kind = false;
   QueryConfig config{};
+  std::int32_t standbys = 0;
 };
 
 /// That topology on four partitions.
