@@ -8,7 +8,7 @@ function(weir_workload name)
   weir_program(bench_${name} SOURCES ${name}.cc ${ARGN} LINKS weir_bench weir_log weir::weir fmt::fmt)
 endfunction()
 
-weir_program(fifty_lines SOURCES fifty_lines.cc LINKS weir::weir)
+weir_program(fifty_lines SOURCES compile/fifty_lines.cc LINKS weir::weir)
 
 weir_workload(assemble)
 weir_workload(four_answers)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -25,8 +26,12 @@ class Reporter {
     std::set<std::string> lines;
     for (const TaskProgress& task : progress().tasks) {
       const std::string name = fmt::format("task {}/{}", task.stage, task.partition.value);
-      if (task.restoring)
-        lines.insert(fmt::format("{}: restoring, {} offsets to go", name, task.lag));
+      if (task.restoring) {
+        const std::optional<Duration> left = task.restore_time_left;
+        lines.insert(
+            fmt::format("{}: restoring, {} offsets to go{}", name, task.lag,
+                        left ? fmt::format(", about {} s", left->count() / 1'000 + 1) : ""));
+      }
       for (const std::string& note : task.notes) lines.insert(fmt::format("{}: {}", name, note));
     }
     for (const std::string& line : lines) {

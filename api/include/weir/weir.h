@@ -5,6 +5,7 @@
 #include <weir/application.h>
 #include <weir/builder.h>
 #include <weir/cogroup.h>
+#include <weir/consistent_table.h>
 #include <weir/debezium.h>
 #include <weir/dedup.h>
 #include <weir/describe.h>
@@ -12,6 +13,7 @@
 #include <weir/gather.h>
 #include <weir/outbox.h>
 #include <weir/program.h>
+#include <weir/query.h>
 #include <weir/row_mapping.h>
 #include <weir/sink.h>
 #include <weir/stream_join.h>

@@ -7,15 +7,6 @@
 namespace weir::log::embedded {
 namespace {
 
-bool is_legal_topic_name(const std::string& name) {
-  constexpr std::size_t kMaxLength = 249;
-  const auto is_legal = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '.' || c == '_' || c == '-';
-  };
-  return !name.empty() && name.size() <= kMaxLength && name != "." && name != ".." &&
-         std::ranges::all_of(name, is_legal);
-}
-
 class EmbeddedAdmin final : public Admin {
  public:
   explicit EmbeddedAdmin(Link& link) : caller_(link) {}
@@ -27,7 +18,7 @@ class EmbeddedAdmin final : public Admin {
   Outcome<> create(const TopicSpec& topic) override {
     return call<void>([&](const Visit& broker) -> Outcome<> {
       if (broker.topics().partitions(topic.name) > 0) return {};
-      if (!is_legal_topic_name(topic.name) || topic.partitions < 1) {
+      if (!is_legal_topic(topic.name) || topic.partitions < 1) {
         return Failure{Fault::kPermanent,
                        "cannot create topic " + topic.name +
                            ": give it a partition, and a name of 1 to 249 letters, digits, dots, "

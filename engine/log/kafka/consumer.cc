@@ -22,7 +22,7 @@ class KafkaConsumer final : public Consumer {
   Outcome<std::unique_ptr<Feed>> open(const TopicPartition& source, NextOffset from) override {
     // librdkafka would take a negative number for a request to choose one itself.
     if (from.value < 0) return out_of_range(source, from);
-    if (source.partition.value < 0 || source.topic.size() > kMaxTopicLength) {
+    if (source.partition.value < 0 || !is_legal_topic(source.topic)) {
       return no_such_partition(source);
     }
     if (std::ranges::find(feeds_, source, &TappedFeed::source) != feeds_.end()) {
@@ -56,7 +56,6 @@ class KafkaConsumer final : public Consumer {
   }
 
  private:
-  static constexpr std::size_t kMaxTopicLength = 249;
   static constexpr Duration kUpkeepInterval = 100ms;
   /// A feed is busy while more than kBusyTraffic passes through it in each kTrafficWindow.
   static constexpr Duration kTrafficWindow = 1s;
