@@ -183,15 +183,18 @@ Manifest next_manifest(const Manifest& deployed, const Topology& topology, const
         next.repartitions[repartition->name] = topic.partitions;
       }
     }
-    for (const std::string& name : stage.stores) {
-      const StoreSpec& store = *topology.store(name);
-      const auto known = next.retired.extract(name);
-      next.stores[name] = {.partitions = laid.tasks,
-                           .incarnation = known ? known.mapped().incarnation : fresh,
-                           .kind = kind_of(store),
-                           .key = StoredType::of(store.key),
-                           .value = StoredType::of(store.value),
-                           .shape = store.shape};
+    for (const std::size_t node : stage.nodes) {
+      const auto* step = std::get_if<OperatorSpec>(&topology.nodes()[node].spec);
+      if (step == nullptr) continue;
+      for (const StoreSpec& store : step->stores) {
+        const auto known = next.retired.extract(store.name);
+        next.stores[store.name] = {.partitions = laid.tasks,
+                                   .incarnation = known ? known.mapped().incarnation : fresh,
+                                   .kind = kind_of(store),
+                                   .key = StoredType::of(store.key),
+                                   .value = StoredType::of(store.value),
+                                   .shape = store.shape};
+      }
     }
   }
   return next;
