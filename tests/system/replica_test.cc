@@ -1,4 +1,5 @@
 // examples/replica between two real databases, while its instances and its sessions are killed.
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <thread>
