@@ -265,17 +265,19 @@ std::optional<CommitNumber> Step::cut() const {
   return cut ? std::optional(cut->mark.commit) : std::nullopt;
 }
 
-// Returns whether the frontier of its inputs, or the mark that goes with it, has advanced.
+// Returns whether the frontier of its inputs has advanced. Its mark may follow only at the commit.
 bool Step::take_in_frontier() {
   std::optional<CommitNumber> upstream;
   for (const Step* parent : parents_) {
     if (!services().topology.placing(parent->node_).carries_frontier) continue;
     upstream = std::min(upstream.value_or(parent->frontier_out_), parent->frontier_out_);
   }
-  bool advanced = upstream > frontier_in_;
+  const bool advanced = upstream > frontier_in_;
   if (advanced) frontier_in_ = *upstream;
+  bool marked = false;
   for (const Step* parent : parents_)
-    advanced |= raise_mark(mark_in_, parent->mark_out_, frontier_in_);
+    marked |= raise_mark(mark_in_, parent->mark_out_, frontier_in_);
+  if (marked && !advanced && spec_ != nullptr && spec_->wants_frontier) request_resume();
   return advanced;
 }
 

@@ -42,11 +42,14 @@ TEST(TopologiesPage, CountsWordsThroughCrashes) {
 }
 
 TEST(TestingPage, CountsWordsInASimulation) {
-  const std::uint64_t seed = 3;
-  weir::TestDriver driver(word_count(), {.simulation = weir::Simulation{.seed = seed}});
-  for (int line = 0; line < 20; ++line) driver.write(kLines, "1", "to be or not to be");
-  EXPECT_EQ(driver.get(kCounts, "be"), 40);
-  EXPECT_FALSE(driver.faults().empty());
+  std::size_t faults = 0;
+  for (std::uint64_t seed = 1; seed <= 5; ++seed) {
+    weir::TestDriver driver(word_count(), {.simulation = weir::Simulation{.seed = seed}});
+    for (int line = 0; line < 20; ++line) driver.write(kLines, "1", "to be or not to be");
+    EXPECT_EQ(driver.get(kCounts, "be"), 40);
+    faults += driver.faults().size();
+  }
+  EXPECT_GT(faults, 0);
 }
 
 constexpr weir::KeyValueStore<std::string, std::int64_t> kSeen{
