@@ -20,7 +20,7 @@ namespace weir::bench {
 
 /// The value of a result that has to be a success.
 template <class T, class E>
-T must(Result<T, E> result) {
+T must(Result<T, E>&& result) {
   if (!result) throw std::runtime_error(result.error().message);
   if constexpr (!std::is_void_v<T>) return *std::move(result);
 }

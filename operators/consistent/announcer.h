@@ -31,7 +31,7 @@ class Announcer {
   void announce(CommitView commit, Bytes key, const Event& event);
 
  private:
-  void describe(CommitView commit);
+  void describe(CommitView described);
 
   Context* context_;
   std::string name_;

@@ -139,7 +139,7 @@ TEST_F(OAuthLogin, ClientsShareATokenThatIsNotLogged) {
   create_topic(in, 1);
   create_topic(out, 1);
   TopicWriter(in).write({{"k", "v"}});
-  const OAuthToken token = unsigned_token();
+  OAuthToken token = unsigned_token();
   std::atomic<int> fetches = 0;
   {
     const Result<Application> application = start([&] {

@@ -24,7 +24,7 @@ constexpr std::int64_t kSampledOffsets = 200;
 constexpr std::int32_t kSampledPartitions = 3;
 
 template <class T, class E>
-T must(Result<T, E> result) {
+T must(Result<T, E>&& result) {
   if (!result) throw Fatal(result.error().message);
   if constexpr (!std::is_void_v<T>) return *std::move(result);
 }

@@ -21,7 +21,7 @@ Result<Topology> calling(F call, const EffectOptions& options = {}) {
   Builder builder;
   const auto input = builder.stream(kIn);
   input.to(kOut);
-  effect(input, "call", call, options);
+  effect(input, "call", std::move(call), options);
   return builder.build();
 }
 

@@ -270,7 +270,7 @@ TEST(Copartitioning, UnequalPartitionCountsAreRefusedUntilOneSideIsRepartitioned
     driver.create_topic(kOther.name, 4);
     return driver.run();
   };
-  const auto with_table = [](auto left, auto right) {
+  const auto with_table = [](const auto& left, const auto& right) {
     return left.join("join", right.to_table({"right"}), both);
   };
   const auto of_tables = [&](auto left, auto right) {
@@ -305,11 +305,13 @@ TEST(Copartitioning, WindowsAreRefusedBesideRecordsThatArePlacedByTheirWholeKey)
     return builder.build();
   };
   static constexpr auto kSum = [](std::int64_t one, std::int64_t other) { return one + other; };
-  const auto by_key = [](auto counts, auto other) { return counts.join("join", other, kSum); };
-  const auto by_foreign_key = [](auto counts, auto other) {
+  const auto by_key = [](const auto& counts, const auto& other) {
+    return counts.join("join", other, kSum);
+  };
+  const auto by_foreign_key = [](const auto& counts, const auto& other) {
     return other.join_by("join", counts, [](const Key& key, std::int64_t) { return key; }, kSum);
   };
-  const auto moved = [](auto counts, auto other) {
+  const auto moved = [](const auto& counts, const auto& other) {
     return counts.on_close().repartition("moved").join("join", other, kSum);
   };
   EXPECT_TRUE(fails_with(build(by_key), {"joins_test.cc", "has windows", "put repartition()"}));
