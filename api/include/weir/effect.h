@@ -86,13 +86,12 @@ ErasedEffect erase_effect(F call) {
   static_assert(EffectOn<F, V> || EffectOn<F, Record<K, V>>,
                 "effect() wants a non-mutable callable such as "
                 "Status(const Value&, const weir::Attempt&)");
-  if constexpr (!Encodable<K> || !Encodable<V>) {
-    return {};
-  } else if constexpr (EffectOn<F, V>) {
+  constexpr bool kEncodable = Encodable<K> && Encodable<V>;
+  if constexpr (kEncodable && EffectOn<F, V>) {
     return {[call](const Record<Bytes, Bytes>& raw, const Attempt& attempt) {
       return attempt_effect(call, *decode_part<V>(raw.value, "value"), attempt);
     }};
-  } else if constexpr (EffectOn<F, Record<K, V>>) {
+  } else if constexpr (kEncodable && EffectOn<F, Record<K, V>>) {
     return {[call](const Record<Bytes, Bytes>& raw, const Attempt& attempt) {
               const std::optional<K> key = decode_part<K>(raw.key, "key");
               const std::optional<V> value = decode_part<V>(raw.value, "value");
