@@ -123,6 +123,9 @@ CLI::App& add_read_command(CLI::App& app, const char* name, const char* help, In
       "Take an answer from an owner that cannot reach the broker");
   add_number("--standby-within-ms", "Take an answer from a standby that is at most this stale",
              [&](std::int64_t span) { asked.options.set_standby_within_ms(span); });
+  command.add_flag_callback(
+      "--exactly", [&] { asked.options.set_exactly(true); },
+      "A consistent store as it was at the place waited for");
   add_wait_flags(command, *asked.options.mutable_wait());
   return command;
 }

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "api/query/source_target.h"
 #include "state/copy_reader.h"
 
 namespace weir::query {
@@ -32,6 +33,13 @@ StoreSelection selection_of(const wire::Read& read, Timestamp now) {
   if (read.has_to_ms()) selection.during.end = Timestamp(Duration(read.to_ms()));
   if (read.has_as_of_ms()) selection.as_of = Timestamp(Duration(read.as_of_ms()));
   if (read.has_at_commit()) selection.at = CommitNumber{read.at_commit()};
+  if (v1::Wait wait; !read.exactly_at().empty() && wait.ParseFromString(read.exactly_at())) {
+    const Outcome<SourceTarget> target = SourceTarget::parse(wait);
+    if (!target) throw BadRecord(target.error().message);
+    selection.is_past = [place = *target](Bytes position) {
+      return place.passed_by(Position::from_bytes(position));
+    };
+  }
   return selection;
 }
 

@@ -43,6 +43,7 @@ QueryResult<void> put(v1::ReadOptions& message, const ReadOptions& options) {
   if (!after.binlog.empty()) wait.set_binlog(after.binlog);
   if (after.commit) wait.set_commit(after.commit->value);
   if (options.at) message.set_at_commit(options.at->value);
+  message.set_exactly(options.exactly);
   message.set_timeline(options.timeline);
   message.set_allow_stale(options.allow_stale);
   if (options.standby_within) message.set_standby_within_ms(options.standby_within->count());

@@ -82,6 +82,7 @@ void select_only(wire::Read& read, const std::string& key) { select(read, KeyRan
 
 void read_at(wire::Read& read, const ServedStore& store, const Vantage& vantage) {
   if (const auto commit = vantage.commit_for(store)) read.set_at_commit(*commit);
+  read.set_exactly_at(vantage.exactly_at);
 }
 
 Outcome<std::vector<std::int32_t>> partitions_for(const wire::Read& read, const ServedStore& store,

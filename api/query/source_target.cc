@@ -97,20 +97,31 @@ Outcome<bool> SourceTarget::reached_by(const CommitMark& mark) const {
   if (kind_ == v1::Wait::kCommit) return std::cmp_greater_equal(mark.commit.value, number_);
   if (mark.position_bytes.empty()) return false;
   const Position position = Position::from_bytes(mark.position_bytes);
-  const cdc::Place place = cdc::place_of(position);
-  const bool postgres = place.database == cdc::Database::kPostgres;
+  const bool postgres = cdc::place_of(position).database == cdc::Database::kPostgres;
   if (postgres != (kind_ == v1::Wait::kLsn)) {
     return mistake("the database is {}, so it will never reach {}; wait for {}",
                    postgres ? "PostgreSQL" : "MySQL or MariaDB", description_,
                    postgres ? "an LSN" : "a GTID or a place in the binlog");
   }
-  if (postgres) return place.last_commit_lsn.value_or(place.lsn.value_or(0)) >= number_;
+  return std::is_gteq(compare(position));
+}
+
+bool SourceTarget::passed_by(const Position& position) const {
+  return std::is_gt(compare(position));
+}
+
+std::partial_ordering SourceTarget::compare(const Position& position) const {
+  const cdc::Place place = cdc::place_of(position);
+  if (kind_ == v1::Wait::kLsn) {
+    return place.last_commit_lsn.value_or(place.lsn.value_or(0)) <=> number_;
+  }
   if (kind_ == v1::Wait::kGtid) {
     const std::optional<Gtid> gtid = parse_gtid(place.gtid);
-    return gtid && gtid->origin == log_ && gtid->number >= number_;
+    if (!gtid || gtid->origin != log_) return std::partial_ordering::unordered;
+    return gtid->number <=> number_;
   }
-  return stem_of(place.file) == log_ &&
-         std::pair(cdc::binlog_number(place.file), place.pos) >= std::pair(file_, number_);
+  if (stem_of(place.file) != log_) return std::partial_ordering::unordered;
+  return std::pair(cdc::binlog_number(place.file), place.pos) <=> std::pair(file_, number_);
 }
 
 }  // namespace weir::query

@@ -88,6 +88,20 @@ Outcome<> go_back(Vantage& vantage, StoreList stores, const v1::ReadOptions& opt
   return {};
 }
 
+Outcome<std::string> exact_place(StoreList stores, const v1::Wait& wait) {
+  if (wait.has_commit() || wait.source_case() == v1::Wait::SOURCE_NOT_SET) {
+    return mistake("`exactly` needs an LSN, a GTID or a place in the binlog to wait for");
+  }
+  for (const ServedStore* store : stores) {
+    if (store->consistent() && store->timelines == stores.front()->timelines) continue;
+    return mistake(
+        "'{}' cannot be read at a place in the log; ask for consistent stores of one "
+        "database",
+        store->name());
+  }
+  return wait.SerializeAsString();
+}
+
 }  // namespace
 
 std::optional<std::int64_t> Vantage::commit_for(const ServedStore& store) const {
@@ -118,6 +132,11 @@ Outcome<Vantage> take_vantage(StoreList stores, const v1::ReadOptions& options,
     return mistake("there is no encoding {}", static_cast<int>(options.encoding()));
   }
   Vantage vantage;
+  if (options.exactly()) {
+    Outcome<std::string> place = exact_place(stores, options.wait());
+    if (!place) return place.error();
+    vantage.exactly_at = *std::move(place);
+  }
   if (options.wait().offsets_size() > 0) {
     const Outcome<> applied = await_offsets(options.wait(), stores, courier);
     if (!applied) return applied.error();

@@ -19,6 +19,8 @@ struct Vantage {
   std::map<std::size_t, v1::Cut> cuts{};
   /// A cut that was waited for on behalf of stores that are not consistent.
   std::optional<wire::Errand::Cut> awaited{};
+  /// As wire::Read::exactly_at, for the consistent stores.
+  std::string exactly_at{};
 
   /// None unless the store is consistent.
   std::optional<std::int64_t> commit_for(const ServedStore& store) const;

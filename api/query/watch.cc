@@ -213,7 +213,9 @@ Outcome<> watch(const Station& station, const v1::WatchRequest& request, const C
   if (!store) return store.error();
   Outcome<wire::Read> read = read_of_range(**store, request.keys(), request.times());
   if (!read) return read.error();
-  if (request.options().has_at_commit()) return mistake("a watch follows the cut; give no commit");
+  if (request.options().has_at_commit() || request.options().exactly()) {
+    return mistake("a watch follows the cut; give no commit, and do not ask for `exactly`");
+  }
   const Courier courier(station, call, request.options().allow_stale());
   Outcome<Vantage> vantage = take_vantage({&*store, 1}, request.options(), courier);
   if (!vantage) return vantage.error();

@@ -11,6 +11,7 @@
 #include "operators/consistent/backlog.h"
 #include "operators/consistent/delta.h"
 #include "operators/consistent/operators.h"
+#include "operators/consistent/positions.h"
 #include "operators/stores/keys.h"
 
 namespace weir::consistent {
@@ -63,8 +64,13 @@ class ConsistentLayout final : public StoreLayout {
 
   void read(StoreReader& store, const StoreSelection& selection, Visitor visit) const override {
     const CommitNumber applied = commit_under(store, kAppliedKey);
-    const CommitNumber at = selection.at.value_or(applied);
+    CommitNumber at = selection.at.value_or(applied);
     if (at > applied) throw TryAgain(fmt::format("commit {} has not been applied yet", at.value));
+    if (selection.is_past) {
+      const std::optional<CommitNumber> past =
+          CommitPositions::first_past(store, selection.is_past);
+      if (past) at = std::min(at, {past->value - 1});
+    }
     refuse_if_pruned(store, at);
 
     const auto show = [&](Bytes stored_key, Bytes latest) {
@@ -119,6 +125,7 @@ class Versions final : public Operator {
         plan_(std::move(plan)),
         store_(context.store(plan_.store)),
         replaced_(store_, {}),
+        positions_(store_),
         applied_(commit_under(store_, kAppliedKey)),
         floor_(commit_under(store_, kFloorKey)) {}
 
@@ -130,6 +137,7 @@ class Versions final : public Operator {
     const std::string key = latest_key(delta.key);
     const std::optional<std::string> old = copy_of(store_.get(key));
     if (!old && !version.value) return;
+    positions_.note(delta.commit);
     version.encode(stored_);
     store_.put(key, stored_);
     if (!old) return;
@@ -151,10 +159,11 @@ class Versions final : public Operator {
     if (cuts_.empty() || now - cuts_.back().time >= plan_.history / kSightingsPerHistory) {
       if (const std::optional<CommitNumber> cut = context_.cut()) cuts_.push_back({now, *cut});
     }
+    const CommitNumber old_floor = floor_;
     for (; !cuts_.empty() && now - cuts_.front().time >= plan_.history; cuts_.pop_front()) {
       raise(floor_, kFloorKey, std::min(cuts_.front().cut, applied_));
     }
-    if (can_prune()) context_.request_resume();
+    if (floor_ > old_floor || can_prune()) context_.request_resume();
   }
 
   void resume() override {
@@ -165,10 +174,11 @@ class Versions final : public Operator {
       if (item.payload().front() != 0) forget_deletion(older, item.commit());
     }
     context_.set_buffered_bytes(replaced_.buffered_bytes());
-    if (can_prune()) context_.request_resume();
+    if (can_prune() || positions_.prune(floor_)) context_.request_resume();
   }
 
   void before_commit() override {
+    positions_.flush();
     replaced_.flush();
     context_.set_buffered_bytes(0);
   }
@@ -204,6 +214,7 @@ class Versions final : public Operator {
   Store& store_;
   /// Under the commit that replaced it: whether that was a deletion, and an older version's key.
   Backlog replaced_;
+  CommitPositions positions_;
   CommitNumber applied_;
   CommitNumber floor_;
   std::deque<Sighting> cuts_;

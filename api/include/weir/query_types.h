@@ -59,6 +59,9 @@ struct ReadOptions {
   std::optional<CommitNumber> at{};  ///< For consistent stores. None: the cut.
 
   Applied after{};
+  /// Reads consistent stores as the database was at the LSN, GTID or binlog place of `after`, and
+  /// not at the cut that has passed it.
+  bool exactly = false;
   /// Which timeline `at` and `after` are about, if the stores follow several.
   std::string timeline{};
   /// Takes the answer of an owner that the broker has not confirmed, and so may have been replaced.

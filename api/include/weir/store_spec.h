@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -91,6 +92,8 @@ struct StoreSelection {
   std::optional<CommitNumber> at{};  ///< For a consistent store. None: all that it has applied.
   Timestamp now{};                   ///< The wall clock, which a time to live may go by.
   std::string after{};               ///< An entry's `cursor`, to go on after that entry.
+  /// For a consistent store: leaves out the last commits, whose Position::bytes this is true of.
+  std::function<bool(Bytes position)> is_past{};
 };
 
 /// A view of one entry, valid until the visitor returns.
