@@ -31,8 +31,11 @@ weir_library(weir
     dsl/debezium.cc
     dsl/describe.cc
     dsl/exits.cc
+    dsl/google.cc
     dsl/graph.cc
+    dsl/latest.cc
     dsl/tables.cc
+    dsl/warehouse.cc
     dsl/wiring.cc
   LINKS
     weir_assembly
@@ -40,6 +43,8 @@ weir_library(weir
     weir_consistent
     weir_engine
     weir_exits
+    weir_google
+    weir_latest
     weir_log
     weir_operators
     weir_rows

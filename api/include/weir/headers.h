@@ -20,6 +20,8 @@ inline constexpr std::string_view kTransactionHeader = "weir.transaction";
 inline constexpr std::string_view kStateHeader = "weir.state";
 /// Present only on a record that came of a snapshot. Its value names the SnapshotKind.
 inline constexpr std::string_view kSnapshotHeader = "weir.snapshot";
+/// On a record that `weir load` took from an Avro file: the schema that its value was written with.
+inline constexpr std::string_view kAvroSchemaHeader = "weir.avro.schema";
 
 /// The last header of that name, or null.
 constexpr const Header* find_header(Headers headers, std::string_view name) {

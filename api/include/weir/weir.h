@@ -3,14 +3,17 @@
 #pragma once
 
 #include <weir/application.h>
+#include <weir/bigtable.h>
 #include <weir/builder.h>
 #include <weir/cogroup.h>
 #include <weir/consistent_table.h>
+#include <weir/datastream.h>
 #include <weir/debezium.h>
 #include <weir/dedup.h>
 #include <weir/describe.h>
 #include <weir/effect.h>
 #include <weir/gather.h>
+#include <weir/latest.h>
 #include <weir/outbox.h>
 #include <weir/program.h>
 #include <weir/query.h>
@@ -21,5 +24,6 @@
 #include <weir/table.h>
 #include <weir/timer_store.h>
 #include <weir/versioned_store.h>
+#include <weir/warehouse.h>
 #include <weir/window.h>
 #include <weir/window_store.h>

@@ -51,6 +51,7 @@ constexpr auto kLogicals = std::to_array<Logical>({
     {"date", CellType::kInteger, CellType::kDate},
     {"time-millis", CellType::kInteger, CellType::kTime, TimeUnit::kMillis},
     {"time-micros", CellType::kInteger, CellType::kTime, TimeUnit::kMicros},
+    {"time-interval-micros", CellType::kInteger, CellType::kTime, TimeUnit::kMicros},  // Datastream
     {"timestamp-millis", CellType::kInteger, CellType::kInstant, TimeUnit::kMillis},
     {"timestamp-micros", CellType::kInteger, CellType::kInstant, TimeUnit::kMicros},
     {"timestamp-nanos", CellType::kInteger, CellType::kInstant, TimeUnit::kNanos},
@@ -193,9 +194,10 @@ class DatumReader {
   DatumReader(const std::vector<Node>& nodes, Bytes body, CellWriter& out)
       : nodes_(nodes), in_(body, "Avro datum"), out_(out) {}
 
-  void read_all(std::size_t root) {
+  /// Returns what follows the datum.
+  Bytes read_one(std::size_t root) {
     read(nodes_[root], {}, 1);
-    in_.require(in_.at_end());
+    return in_.rest();
   }
 
  private:
@@ -299,10 +301,16 @@ AvroSchema::AvroSchema(std::span<const std::string> texts) {
 }
 
 Cell AvroSchema::read(Bytes body, std::size_t limit, std::string& cells) const {
+  const Cell datum = take(body, limit, cells);
+  StoredReader(body, "Avro datum").require(body.empty());
+  return datum;
+}
+
+Cell AvroSchema::take(Bytes& body, std::size_t limit, std::string& cells) const {
   cells.clear();
   {
     CellWriter out(cells, limit);
-    DatumReader(nodes_, body, out).read_all(root_);
+    body = DatumReader(nodes_, body, out).read_one(root_);
   }
   return *RowAccess::cells(cells).begin();
 }

@@ -27,6 +27,8 @@ class AvroSchema {
   /// One datum in the binary encoding, as a view of `cells`. Throws BadRecord, also if the cells
   /// would pass `limit`: a null takes no bytes, so a short datum can claim any number of them.
   Cell read(Bytes body, std::size_t limit, std::string& cells) const;
+  /// The same for the first of several, which is taken off `body`.
+  Cell take(Bytes& body, std::size_t limit, std::string& cells) const;
 
   enum class Kind : std::uint8_t {
     kNull,

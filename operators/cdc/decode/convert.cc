@@ -140,7 +140,11 @@ std::int64_t count_from(const Cell& raw, const Shape& shape) {
   const bool wants_date = shape.type == CellType::kDate;
   std::optional<std::int64_t> count;
   if (raw.type() == CellType::kInteger) {
-    count = wants_date ? integer_of(raw) : micros_from(integer_of(raw), shape);
+    const bool in_days = wants_date && shape.unit == TimeUnit::kUnstated;
+    count = in_days ? integer_of(raw) : micros_from(integer_of(raw), shape);
+    if (wants_date && !in_days) {
+      count = *count % kMicrosPerDay == 0 ? std::optional(*count / kMicrosPerDay) : std::nullopt;
+    }
   } else if (raw.type() == CellType::kText) {
     count = count_from_text(raw.stored(), shape.type);
   } else if (raw.type() == CellType::kStruct) {

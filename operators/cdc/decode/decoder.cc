@@ -1,14 +1,13 @@
 #include "operators/cdc/decode/decoder.h"
 
 #include <algorithm>
-#include <map>
 #include <utility>
 
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
 #include "operators/cdc/decode/avro_format.h"
-#include "operators/cdc/decode/convert.h"
+#include "operators/cdc/decode/columns.h"
 #include "operators/cdc/decode/envelope.h"
 #include "operators/cdc/decode/fields.h"
 #include "operators/cdc/decode/json_format.h"
@@ -16,44 +15,6 @@
 
 namespace weir::cdc {
 namespace {
-
-// What the user declared of one table.
-struct Table {
-  bool replica_identity_full = false;
-  std::map<std::string, Shape, std::less<>> columns{};
-  std::vector<std::string> key_columns{};
-};
-
-using Tables = std::map<std::string, Table, std::less<>>;
-
-Result<Tables> declared_tables(const DecodeOptions& options) {
-  Tables tables;
-  for (const auto& [name, declared] : options.tables) {
-    Table& table = tables[name];
-    table.replica_identity_full = declared.replica_identity_full;
-    table.key_columns = declared.key_columns;
-    for (const auto& [column, type] : declared.column_types) {
-      Result<Shape> shape = declared_shape(type);
-      if (!shape) {
-        return Error{fmt::format("column \"{}\" of {}: {}", column, name, shape.error().message)};
-      }
-      table.columns[column] = *std::move(shape);
-    }
-  }
-  return tables;
-}
-
-// A declaration wins, unless it says only what the schema says more exactly.
-const Shape& shape_of(std::string_view column, const Shape& row, const Table& table) {
-  const Shape& given = row.member(column);
-  const auto found = table.columns.find(column);
-  if (found == table.columns.end()) return given;
-  const Shape& declared = found->second;
-  const bool is_vaguer = declared.type == given.type && !declared.scale &&
-                         declared.unit == TimeUnit::kUnstated &&
-                         (given.scale || given.unit != TimeUnit::kUnstated);
-  return is_vaguer ? given : declared;
-}
 
 NullableBytes find_header(Headers headers, std::string_view name) {
   const auto found = std::ranges::find(headers, name, &Header::name);
@@ -82,7 +43,7 @@ class Decoder::Impl {
  public:
   explicit Impl(DecodeOptions options)
       : options_(std::move(options)),
-        tables_(*declared_tables(options_)),
+        tables_(*DeclaredTables::from(options_.tables)),
         placeholder_(options_.unavailable_value_placeholder),
         avro_(options_.registry),
         key_{"key", "__key_schema_id", JsonFormat(options_.key_schemas)},
@@ -106,7 +67,7 @@ class Decoder::Impl {
   void fill(Row& row, Cells raw, const Shape& shape, bool may_be_unchanged = false) const;
 
   DecodeOptions options_;
-  Tables tables_;
+  DeclaredTables tables_;
   Placeholder placeholder_;
   AvroFormat avro_;
   Side key_;
@@ -118,7 +79,7 @@ class Decoder::Impl {
   // Of the record at hand.
   std::string_view topic_;
   const RawRecord* record_ = nullptr;
-  const Table* table_ = nullptr;
+  const DeclaredTable* table_ = nullptr;
   NullableBytes other_key_;
 };
 
@@ -187,7 +148,6 @@ void Decoder::Impl::read_origin(const Cell& source) {
 }
 
 void Decoder::Impl::read_change(const Envelope& envelope, const Shape& body) {
-  static const Table kUndeclared;
   event_.kind = EventKind::kChange;
   Change& change = event_.change;
   read_origin(envelope.source);
@@ -198,8 +158,7 @@ void Decoder::Impl::read_change(const Envelope& envelope, const Shape& body) {
   if (change.kind == ChangeKind::kTruncate) return;
 
   if (change.kind == ChangeKind::kMessage) change.table = "message";  // As it is declared.
-  const auto declared = tables_.find(change.table);
-  table_ = declared == tables_.end() ? &kUndeclared : &declared->second;
+  table_ = &tables_[change.table];
   if (change.kind == ChangeKind::kMessage) return read_message(envelope.message, body);
 
   const bool is_delete = change.kind == ChangeKind::kDelete;
@@ -274,29 +233,13 @@ void Decoder::Impl::settle_before() {
 }
 
 void Decoder::Impl::fill(Row& row, Cells raw, const Shape& shape, bool may_be_unchanged) const {
-  std::string& buffer = RowAccess::buffer(row);
-  if (shape.members.empty() && table_->columns.empty() && !may_be_unchanged) {
-    buffer = raw.stored();
-    return;
-  }
-  CellWriter out(buffer, max_unfolded_bytes());
-  for (const Cell& cell : raw) {
-    const Shape& column = shape_of(cell.name(), shape, *table_);
-    try {
-      if (may_be_unchanged && placeholder_.matches(cell)) {
-        out.put(cell.name(), column.type, {}, CellState::kUnchanged);
-      } else {
-        convert(cell, column, out);
-      }
-    } catch (const BadRecord& error) {
-      throw BadRecord(
-          fmt::format("column \"{}\" of {}: {}", cell.name(), event_.change.table, error.what()));
-    }
-  }
+  table_->fill(
+      row, raw, shape,
+      {event_.change.table, max_unfolded_bytes(), may_be_unchanged ? &placeholder_ : nullptr});
 }
 
 Status validate(const DecodeOptions& options) {
-  if (const Result<Tables> tables = declared_tables(options); !tables) return tables.error();
+  if (const auto tables = DeclaredTables::from(options.tables); !tables) return tables.error();
   const std::string_view placeholder = options.unavailable_value_placeholder;
   const bool is_hex = placeholder.starts_with("hex:");
   const std::string_view body = placeholder.substr(is_hex ? 4 : 0);

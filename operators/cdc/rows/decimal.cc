@@ -3,6 +3,7 @@
 #include <iterator>
 #include <limits>
 #include <ostream>
+#include <utility>
 #include <vector>
 
 #include <absl/strings/ascii.h>
@@ -216,7 +217,13 @@ double Decimal::to_double() const {
 }
 
 Decimal Decimal::rescaled(std::int32_t scale, Rounding rounding) const {
-  return !is_finite() || scale == scale_ ? *this : divided_by(1, scale, rounding);
+  if (!is_finite() || scale == scale_) return *this;
+  if (scale > scale_ && std::cmp_less_equal(scale - scale_, kSmallDigits)) {
+    std::int64_t one = 1;
+    for (std::int32_t digit = scale_; digit < scale; ++digit) one *= 10;
+    return *this * Decimal(one, scale - scale_);
+  }
+  return divided_by(1, scale, rounding);
 }
 
 Decimal Decimal::divided_by(const Decimal& divisor, std::int32_t scale, Rounding rounding) const {
