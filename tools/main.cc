@@ -18,8 +18,10 @@ struct Command {
 constexpr std::array kCommands = {
     Command{"assemble", weir::tools::assemble, "Print each database transaction whole, as JSON"},
     Command{"dead-letters", weir::tools::dead_letters, "List, replay or discard failed records"},
+    Command{"load", weir::tools::load, "Write a directory's files to a topic, exactly once"},
     Command{"outbox", weir::tools::outbox, "Print the records that routing an outbox gives"},
     Command{"query", weir::tools::query_stores, "Read the stores of a running application"},
+    Command{"reconcile", weir::tools::reconcile, "Compare a store with the database it follows"},
     Command{"set-aside", weir::tools::set_aside, "List, retry or discard incomplete transactions"},
     Command{"status", weir::tools::show_status, "Show what a running instance is doing"},
 };

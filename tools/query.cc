@@ -9,15 +9,11 @@
 #include <tuple>
 #include <vector>
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
 #include <absl/strings/escaping.h>
 #include <fmt/core.h>
 
-#include "api/grpc/parts.h"
-#include "api/query/endpoint.h"
 #include "tools/commands.h"
+#include "tools/grpc_flags.h"
 #include "tools/query_output.h"
 #include "tools/table.h"
 
@@ -28,9 +24,7 @@ using query::Outcome;
 
 /// What the command line asks for. The flags write straight into the parts of a request.
 struct Inquiry {
-  std::string address;
-  bool tls = false;
-  TlsFiles files;
+  GrpcFlags grpc;
   bool json = false;
   std::int64_t timeout_ms = 0;
 
@@ -62,16 +56,7 @@ void add_text_flag(CLI::App& app, const char* name, const char* type, const char
 }
 
 void add_connection_flags(CLI::App& app, Inquiry& asked) {
-  app.add_option("--grpc", asked.address, "Where any instance serves queries")
-      ->type_name("HOST:PORT")
-      ->envname("WEIR_GRPC")
-      ->required();
-  app.add_flag("--tls", asked.tls, "Use TLS, which the next three imply");
-  app.add_option("--grpc-ca", asked.files.authority, "Who signed the server's certificate")
-      ->envname("WEIR_GRPC_CA");
-  app.add_option("--grpc-cert", asked.files.certificate, "This client's, for mutual TLS")
-      ->envname("WEIR_GRPC_CERT");
-  app.add_option("--grpc-key", asked.files.key, "That certificate's key")->envname("WEIR_GRPC_KEY");
+  asked.grpc.add_to(app);
   app.add_option("--timeout-ms", asked.timeout_ms, "The deadline of each call")
       ->check(CLI::Range(std::int64_t{1}, Duration(std::chrono::days{365}).count()));
   app.add_flag("--json", asked.json, "Print one JSON object a line");
@@ -265,9 +250,7 @@ int query_stores(int argc, const char* const* argv) {
     return app.exit(mistake) == 0 ? 0 : 2;
   }
 
-  const TlsFiles& files = asked.files;
-  const bool tls = asked.tls || !(files.authority + files.certificate + files.key).empty();
-  const auto server = query::dial(asked.address, tls ? std::optional(files) : std::nullopt);
+  const auto server = asked.grpc.dial();
   if (!server) {
     fmt::print(stderr, "weir query: {}\n", printable(server.error().message));
     return 2;
