@@ -33,7 +33,10 @@ void on_consistent_tables(const weir::Stream<std::string, weir::TransactionChunk
       .with_key(alert_key)
       .to(settings.alerts());
 
-  balances.filter(&Balance::mismatched).map(weir::to_row<Balance>).materialize(kMismatched);
+  auto mismatched = kMismatched;
+  auto revenue = kRevenue;
+  mismatched.history = revenue.history = settings.history;
+  balances.filter(&Balance::mismatched).map(weir::to_row<Balance>).materialize(mismatched);
 
   const auto customers =
       shop.table<std::int64_t, Customer>("customers", settings.table("customers"));
@@ -43,7 +46,7 @@ void on_consistent_tables(const weir::Stream<std::string, weir::TransactionChunk
                  return weir::Row().set("region", customer.region).set("total", order.total);
                })
       .group_by("regions", [](const weir::Row& sale) { return sale.get<std::string>("region"); })
-      .sum(kRevenue, [](const weir::Row& sale) { return sale.get<Decimal>("total"); });
+      .sum(revenue, [](const weir::Row& sale) { return sale.get<Decimal>("total"); });
 }
 
 }  // namespace fraud

@@ -94,6 +94,7 @@ struct Settings {
   std::string schema = "public";  ///< On MySQL, the database.
   std::string output = "fraud-alerts";
   weir::ConsistentOptions tables{};
+  weir::Duration history = kRevenue.history;  ///< Of both stores.
 
   std::string table(std::string_view name) const { return schema + "." + std::string(name); }
   weir::Topic<std::string, weir::Row> alerts() const { return {output}; }

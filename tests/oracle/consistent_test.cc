@@ -94,7 +94,10 @@ void expect_fraud_truth(const std::string& capture) {
   std::vector<ShopState> states = shop_states(capture, settings);
   ASSERT_FALSE(alerts_owed(states).empty());
   const auto wire = [&](const Transactions& transactions, const ConsistentOptions& options) {
-    fraud::on_consistent_tables(transactions, {.schema = settings.schema, .tables = options});
+    // Every crash costs a session timeout of virtual time, and every commit is read at the end.
+    fraud::on_consistent_tables(
+        transactions,
+        {.schema = settings.schema, .tables = options, .history = std::chrono::days(30)});
   };
 
   std::int64_t crashes = 0;

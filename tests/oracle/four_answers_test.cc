@@ -13,7 +13,7 @@ using four_answers::Answer;
 
 Decimal total_of(const Row& row) { return Decimal(row["total"].to_string()); }
 
-/// How many new orders were first published with another total than the database gave them.
+/// How many new orders were first published with another total than the database's, or never.
 int wrong_first_totals(const four_answers::Settings& settings) {
   TestDriver driver(four_answers::topology(settings), {.seed = 1, .steps_between_crashes = 200});
   driver.create_topic(settings.output, 3);
@@ -30,7 +30,8 @@ int wrong_first_totals(const four_answers::Settings& settings) {
     if (commit.get<std::string>("what") != "order") continue;
     const Row order = rows_in(commit, "written", "public.orders").at(0);
     ++orders;
-    wrong += total_of(first.at(order["id"].to_string())) == total_of(order) ? 0 : 1;
+    const auto shown = first.find(order["id"].to_string());
+    wrong += shown != first.end() && total_of(shown->second) == total_of(order) ? 0 : 1;
   }
   EXPECT_GT(orders, 100);
   return wrong;

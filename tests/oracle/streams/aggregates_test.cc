@@ -43,7 +43,7 @@ TEST(KafkaStreams, ReduceIntoAVersionedStore) {
   const auto build = [](Builder& builder, const Numbers& numbers) {
     show_tagged("reduce", builder.stream(kLeft).reduce(versioned("reduced", numbers[0]), plus));
   };
-  expect_same_always({"Aggregates.intoVersions", build, {kLeft}, {{0, 20}}});
+  expect_same_with_versions({"Aggregates.intoVersions", build, {kLeft}, {{0, 20}}});
 }
 
 TEST(KafkaStreams, Cogroup) {
@@ -83,7 +83,7 @@ TEST(KafkaStreams, AggregatesOfARegroupedVersionedTable) {
   const auto build = [](Builder& builder, const Numbers& numbers) {
     regroup(builder.table(kLeft, versioned("rows", numbers[0])));
   };
-  expect_same_always({"Aggregates.ofVersionedTable", build, {kLeft}, {{0, 20}}});
+  expect_same_with_versions({"Aggregates.ofVersionedTable", build, {kLeft}, {{0, 20}}});
 }
 
 void show_row_steps(const string& tag, const TextTable& rows) {
@@ -98,7 +98,7 @@ TEST(KafkaStreams, TablesAndTheirFiltersAndMaps) {
     show_row_steps("plain", builder.stream(kLeft).to_table({"rows"}));
     show_row_steps("versioned", builder.table(kRight, versioned("versions", numbers[0])));
   };
-  expect_same_always({"Aggregates.rowSteps", build, {kLeft, kRight}, {{0, 20}}});
+  expect_same_with_versions({"Aggregates.rowSteps", build, {kLeft, kRight}, {{0, 20}}});
 }
 
 }  // namespace

@@ -70,6 +70,12 @@ Case make_case(const Scenario& scenario, std::uint64_t seed) {
     if (up_to(7) != 0) record.value = letter() + std::to_string(number);
     record.time =
         std::max<std::int64_t>(0, clock - (up_to(2) == 0 ? up_to(scenario.most_disorder) : 0));
+    const auto is_its_twin = [&](const Line& other) {
+      return other.value && other.key == record.key && other.time == record.time;
+    };
+    while (scenario.versioned && !record.value && std::ranges::any_of(input.records, is_its_twin)) {
+      ++record.time;
+    }
   }
   return input;
 }

@@ -36,6 +36,9 @@ struct Scenario {
 
   /// Compares only the last value of each key, where a tombstone is no value.
   bool final_table = false;
+  /// No tombstone has the time of an earlier record of its key. A versioned store of Kafka Streams
+  /// forgets such a deletion, and Weir's does not.
+  bool versioned = false;
 };
 
 /// On 200 inputs, each record makes Weir write the keys, values and times that Kafka Streams

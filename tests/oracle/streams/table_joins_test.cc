@@ -36,7 +36,7 @@ TEST(KafkaStreams, StreamJoinsVersionedTable) {
   const auto build = [](Builder& builder, const Numbers& numbers) {
     look_up(builder.stream(kLeft), builder.table(kRight, versioned("right", numbers[0])));
   };
-  expect_same_always({"TableJoins.streamVersionedTable", build, {kLeft, kRight}, {{0, 25}}});
+  expect_same_with_versions({"TableJoins.streamVersionedTable", build, {kLeft, kRight}, {{0, 25}}});
 }
 
 // The numbers are the grace, and how much longer the history is. A record waits longer in a quieter
@@ -124,7 +124,7 @@ TEST(KafkaStreams, TableJoinsTableWithVersions) {
                       numbers[0] == 1 ? builder.table(kRight, {"right"})
                                       : builder.table(kRight, versioned("right", numbers[2])));
   };
-  expect_same_always(
+  expect_same_with_versions(
       {"TableJoins.versionedTables", build, {kLeft, kRight}, {{0, 3}, {0, 25}, {0, 25}}});
 }
 
@@ -166,12 +166,12 @@ TEST(KafkaStreams, ForeignKeyJoinWithVersions) {
     refer(builder.table(kLeft, versioned("left", numbers[0])),
           builder.table(kRight, versioned("right", numbers[1])));
   };
-  expect_same_always({.java = "TableJoins.versionedForeignKey",
-                      .build = build,
-                      .topics = {kLeft, kRight},
-                      .numbers = {{0, 25}, {0, 25}},
-                      .keys = 6,
-                      .final_table = true});
+  expect_same_with_versions({.java = "TableJoins.versionedForeignKey",
+                             .build = build,
+                             .topics = {kLeft, kRight},
+                             .numbers = {{0, 25}, {0, 25}},
+                             .keys = 6,
+                             .final_table = true});
 }
 
 }  // namespace

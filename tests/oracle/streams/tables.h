@@ -45,4 +45,9 @@ inline void expect_same_always(const Scenario& scenario) {
   expect_same_despite_crashes(scenario);
 }
 
+inline void expect_same_with_versions(Scenario scenario) {
+  scenario.versioned = true;
+  expect_same_always(scenario);
+}
+
 }  // namespace weir::streams
