@@ -18,3 +18,11 @@ target_compile_definitions(consistent_oracle PRIVATE
   WEIR_CAPTURES="${weir_SOURCE_DIR}/tests/data/captures" WEIR_FRAUD="$<TARGET_FILE:fraud>"
   WEIR_ZSTD="${WEIR_ZSTD}")
 add_dependencies(consistent_oracle fraud)
+
+weir_test(retailer_oracle SUITE oracle
+  SOURCES retailer_test.cc
+  LINKS retailer_pipeline weir_latest_fixtures weir::testing weir_live_support)
+target_compile_definitions(retailer_oracle PRIVATE
+  WEIR_CAPTURES="${weir_SOURCE_DIR}/tests/data/captures" WEIR_RETAILER="$<TARGET_FILE:retailer>"
+  WEIR_WAREHOUSE="${CMAKE_CURRENT_SOURCE_DIR}/warehouse/run" WEIR_ZSTD="${WEIR_ZSTD}")
+add_dependencies(retailer_oracle retailer)

@@ -5,3 +5,5 @@ weir_test(assembly_simulation SUITE simulation SOURCES assembly_test.cc
 weir_test(exits_simulation SUITE simulation SOURCES exits_test.cc LINKS weir::testing)
 target_compile_definitions(exits_simulation PRIVATE
   WEIR_CAPTURES="${weir_SOURCE_DIR}/tests/data/captures")
+weir_test(latest_simulation SUITE simulation SOURCES latest_test.cc
+          LINKS weir_latest_fixtures weir::testing)

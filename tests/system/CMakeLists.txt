@@ -2,20 +2,21 @@ weir_program(tally SOURCES tally.cc LINKS weir::weir)
 set_target_properties(tally PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${weir_BINARY_DIR}/test-bin)
 
 # Shared by PostgreSQL's test and MySQL's, which is a suite of its own because Debian has no MySQL.
-weir_library(weir_connector_crash
-  SOURCES connector_crash.cc
-  LINKS weir_live_support GTest::gtest simdjson::simdjson)
-target_compile_definitions(weir_connector_crash PUBLIC WEIR_TOOL="$<TARGET_FILE:weir_tool>")
-add_dependencies(weir_connector_crash weir_tool)
+weir_library(weir_database_checks
+  SOURCES connector_crash.cc reconciling.cc
+  LINKS weir_live_support weir_rows fmt::fmt GTest::gtest simdjson::simdjson)
+target_compile_definitions(weir_database_checks PUBLIC
+  WEIR_RETAILER="$<TARGET_FILE:retailer>" WEIR_TOOL="$<TARGET_FILE:weir_tool>")
+add_dependencies(weir_database_checks retailer weir_tool)
 
 weir_test(system_test SUITE system
-  SOURCES failover_test.cc messages_test.cc postgres_test.cc
-  LINKS weir_connector_crash weir_live_support simdjson::simdjson)
+  SOURCES failover_test.cc load_test.cc messages_test.cc postgres_test.cc
+  LINKS weir_database_checks weir_latest_fixtures weir_live_support weir_rows simdjson::simdjson)
 target_compile_definitions(system_test PRIVATE
   WEIR_NOTIFIER="$<TARGET_FILE:notifier>" WEIR_TALLY="$<TARGET_FILE:tally>")
 add_dependencies(system_test notifier tally)
 
-weir_test(mysql_test SUITE mysql SOURCES mysql_test.cc LINKS weir_connector_crash weir_live_support)
+weir_test(mysql_test SUITE mysql SOURCES mysql_test.cc LINKS weir_database_checks weir_live_support)
 
 weir_test(commands_test SUITE system
   SOURCES commands_test.cc LINKS weir::weir weir_live_support absl::strings absl::time Boost::json)

@@ -6,6 +6,7 @@
 
 #include "tests/support/database.h"
 #include "tests/system/connector_crash.h"
+#include "tests/system/reconciling.h"
 
 namespace weir::live {
 namespace {
@@ -30,6 +31,16 @@ TEST(ConnectorCrashes, MysqlWithGtids) {
 TEST(ConnectorCrashes, MysqlWithoutGtids) {
   use_gtids(false);
   expect_whole_transactions_despite_connector_crashes(Dbms::kMysql);
+}
+
+TEST(Reconcile, MysqlWithGtids) {
+  use_gtids(true);
+  expect_reconciliation_to_find_only_real_differences(Dbms::kMysql);
+}
+
+TEST(Reconcile, MysqlWithoutGtids) {
+  use_gtids(false);
+  expect_reconciliation_to_find_only_real_differences(Dbms::kMysql);
 }
 
 }  // namespace

@@ -183,7 +183,8 @@ TEST(ConsistentStore, KeepsOnlyLiveRowsOnceItsHistoryHasPassed) {
   }
   std::string kinds;
   for (const auto& [key, is_there] : logged) kinds += is_there ? key.substr(0, 1) : "";
-  EXPECT_EQ(kinds, "acfn") << "what is applied, one row, the floor and a serial number";
+  EXPECT_EQ(kinds, "acfnp")
+      << "applied, one row, the floor, a serial number and the last positions";
 }
 
 /// Follows docs/formats/consistent.md, and uses nothing of Weir's but its JSON rows.

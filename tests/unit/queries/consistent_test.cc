@@ -7,6 +7,7 @@
 #include <tuple>
 #include <vector>
 
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include "tests/support/assertions.h"
@@ -56,6 +57,36 @@ TEST_F(ConsistentQueries, WaitForTheirOwnWriteByItsLsn) {
 
   database.commit({put("a", 3, 5)});
   EXPECT_EQ(answer(queries.get(kRelaxed, 3, {.after = {.lsn = "0/8d"}})), 5);
+}
+
+TEST_F(ConsistentQueries, ReadTheStateAtAnyRecentPlaceInTheLog) {
+  std::map<std::uint64_t, Number> totals;
+  for (Number step = 1; step <= 12; ++step) {
+    database.commit({put("a", 10 + step, step)});
+    totals[database.last_lsn()] = 10 + step * (step + 1) / 2;
+    if (step % 5 == 0) database.settle();
+    if (step == 7) database->crash_and_restart();
+  }
+  database.heartbeat();
+  const auto total_at = [&](std::uint64_t lsn) {
+    return database->queries().get(kTotals, 1,
+                                   {.after = {.lsn = fmt::format("0/{:X}", lsn)}, .exactly = true});
+  };
+  for (const auto& [lsn, total] : totals) {
+    EXPECT_EQ(answer(total_at(lsn)), total);
+    EXPECT_EQ(answer(total_at(lsn + 1)), total);
+  }
+  EXPECT_TRUE(fails_with(queries.get(kTotals, 1, {.exactly = true}), {"needs an LSN"}));
+  EXPECT_TRUE(fails_with(queries.get(kRelaxed, 1, {.after = {.lsn = "0/1"}, .exactly = true}),
+                         {"'relaxed' cannot be read at a place"}));
+
+  for (int minutes = 0; minutes < 3; ++minutes) {
+    database.wait(1min);
+    database.heartbeat();
+    database.settle();
+  }
+  EXPECT_EQ(total_at(totals.begin()->first).error().fault, QueryFault::kPruned);
+  EXPECT_EQ(answer(total_at(database.last_lsn())), totals.rbegin()->second);
 }
 
 TEST_F(ConsistentQueries, AnLsnPastEveryCommitNeedsAHeartbeat) {
