@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <boost/iostreams/device/file_descriptor.hpp>
 #include <boost/iostreams/filter/gzip.hpp>
 #include <boost/iostreams/filtering_stream.hpp>
@@ -43,7 +44,11 @@ class JsonLinesFile final : public RecordFile {
         throw BadRecord("the file is UTF-16; save it as UTF-8");
       }
       const auto record = absl::StripAsciiWhitespace({line.data(), line.size()});
-      if (!record.empty()) return Bytes(record.data(), record.size());
+      if (record.empty()) continue;
+      if (record.front() != '{' || record.size() == 1 || absl::StrContains(record, '\r')) {
+        throw BadRecord("each line must be one JSON object; `jq -c` rewrites a file that way");
+      }
+      return Bytes(record.data(), record.size());
     }
     return std::nullopt;
   }

@@ -235,8 +235,10 @@ TEST_F(Load, TakesLinesAsEditorsSaveThem) {
   std::string first = event_lines(0, 1);
   save("A.JSONL", "\xEF\xBB\xBF" + first.insert(first.size() - 1, " \r") + "\r\n" + last);
   save("wide.jsonl", std::string("\xFF\xFE{\0", 4));
+  save("array.json", "[\n" + event_lines(2, 3) + "]");
   EXPECT_THAT(ids_after(), ElementsAre(0, 1));
-  EXPECT_TRUE(mentions(said, "the file is UTF-16; save it as UTF-8"));
+  EXPECT_TRUE(
+      mentions(said, {"UTF-16; save it as UTF-8", "line 1: each line must be one JSON object"}));
 }
 
 TEST_F(Load, ReadsEachBlockOfAnAvroFile) {
