@@ -10,7 +10,6 @@ endfunction()
 
 weir_program(fifty_lines SOURCES compile/fifty_lines.cc LINKS weir::weir)
 
-weir_workload(assemble)
 weir_workload(four_answers)
 target_link_libraries(bench_four_answers PRIVATE four_answers)
 weir_workload(fraud)
@@ -23,10 +22,9 @@ target_link_libraries(bench_queries PRIVATE weir::query)
 weir_workload(retailer)
 target_link_libraries(bench_retailer PRIVATE retailer_pipeline absl::strings)
 weir_workload(wide_input)
-weir_workload(pass_through baselines/bare_loop.cc)
-target_link_libraries(bench_pass_through PRIVATE PkgConfig::rdkafka)
 
-if(WEIR_BUILD_TESTS)  # It starts its instances with the tests' helpers.
+if(WEIR_BUILD_TESTS)  # These start their contenders with the tests' helpers.
+  add_subdirectory(versus)
   weir_program(bench_failover_instance SOURCES failover/instance.cc LINKS weir::weir fmt::fmt)
   weir_workload(failover failover/probes.cc)
   target_link_libraries(bench_failover PRIVATE weir_live_support)

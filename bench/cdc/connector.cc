@@ -77,7 +77,8 @@ void Connector::begin() {
   mark("BEGIN", "null", "null");
 }
 
-void Connector::change(std::size_t table, char op, std::int64_t id, std::string_view columns) {
+void Connector::change(std::size_t table, char op, std::int64_t id, std::string_view columns,
+                       int copies) {
   static constexpr std::array<Header, 4> kHeaders{
       {{"__debezium.context.connectorLogicalName", "shop"},
        {"__debezium.context.taskId", "0"},
@@ -98,8 +99,10 @@ void Connector::change(std::size_t table, char op, std::int64_t id, std::string_
       id, columns, prefix_, commit_millis_, last_commit_lsn_, lsn_, to.name, xid_, changes_,
       to.changes, now().time_since_epoch().count(), op);
   const std::string value = with_schema(to.schema, payload);
-  topics_.write({to.topic, log::partition_of(key, kPartitionsPerTable)},
-                {key, value, now(), kHeaders});
+  while (copies-- > 0) {
+    topics_.write({to.topic, log::partition_of(key, kPartitionsPerTable)},
+                  {key, value, now(), kHeaders});
+  }
   lsn_ += kBytesPerChange;
 }
 

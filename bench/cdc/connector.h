@@ -38,8 +38,9 @@ class Connector {
 
   void begin();
   /// `table` is an index into the shapes, `op` is 'c' or 'u', and `columns` is the JSON of the
-  /// members that follow `id`.
-  void change(std::size_t table, char op, std::int64_t id, std::string_view columns);
+  /// members that follow `id`. Copies after the first are what a connector's restart repeats.
+  void change(std::size_t table, char op, std::int64_t id, std::string_view columns,
+              int copies = 1);
   void end();
   /// Returns once the broker has it all.
   void flush() { topics_.flush(); }

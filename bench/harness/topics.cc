@@ -1,5 +1,6 @@
 #include "bench/harness/topics.h"
 
+#include <span>
 #include <thread>
 
 #include "bench/harness/workload.h"
@@ -10,13 +11,18 @@ namespace {
 
 using namespace std::chrono_literals;
 
-void take_or_wait(log::Consumer& consumer, log::Feed& feed,
+/// Takes what each feed has at hand, or waits a moment if none has any.
+void take_or_wait(log::Consumer& consumer, std::span<const std::unique_ptr<log::Feed>> feeds,
                   detail::FunctionRef<void(const RawRecord&)> visit) {
-  if (const log::Message* message = feed.peek()) {
-    visit(message->record);
-    return feed.pop();
+  bool took = false;
+  for (const auto& feed : feeds) {
+    for (; const log::Message* message = feed->peek(); feed->pop()) {
+      visit(message->record);
+      took = true;
+    }
+    if (const log::Failure* failure = feed->failure()) throw std::runtime_error(failure->message);
   }
-  if (const log::Failure* failure = feed.failure()) throw std::runtime_error(failure->message);
+  if (took) return;
   must(consumer.serve());
   std::this_thread::sleep_for(1ms);
 }
@@ -50,7 +56,8 @@ void Topics::read(const std::string& topic,
     const auto feed = must(consumer->open(place, marks.start));
     const Partition partition = place.partition;
     while (feed->position() < marks.end) {
-      take_or_wait(*consumer, *feed, [&](const RawRecord& record) { visit(partition, record); });
+      take_or_wait(*consumer, {&feed, 1},
+                   [&](const RawRecord& record) { visit(partition, record); });
     }
   }
 }
@@ -59,7 +66,23 @@ void Topics::follow(const TopicPartition& place, const std::stop_token& stop,
                     detail::FunctionRef<void(const RawRecord&)> visit) {
   const auto consumer = log_->consumer(log::ReadPattern::kControl, {});
   const auto feed = must(consumer->open(place, {}));
-  while (!stop.stop_requested()) take_or_wait(*consumer, *feed, visit);
+  while (!stop.stop_requested()) take_or_wait(*consumer, {&feed, 1}, visit);
+}
+
+void Topics::follow_all(const std::string& topic, const std::stop_token& stop,
+                        detail::FunctionRef<void(const RawRecord&)> visit) {
+  const auto consumer = log_->consumer(log::ReadPattern::kControl, {});
+  std::vector<std::unique_ptr<log::Feed>> feeds;
+  for (const auto& [place, marks] : extent_of(topic)) {
+    feeds.push_back(must(consumer->open(place, marks.end)));
+  }
+  while (!stop.stop_requested()) take_or_wait(*consumer, feeds, visit);
+}
+
+std::vector<std::string> Topics::names() {
+  std::vector<std::string> names;
+  for (const TopicInfo& listed : must(admin_->topics())) names.push_back(listed.name);
+  return names;
 }
 
 void Topics::empty(const std::string& topic) {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <stop_token>
 #include <string>
+#include <vector>
 
 #include <weir/detail/function_ref.h>
 #include <weir/record.h>
@@ -12,8 +13,8 @@
 
 namespace weir::bench {
 
-/// Makes, fills and reads back a benchmark's topics. It has threads, so use it only inside a step
-/// that a Workload runs. Every method throws if it fails.
+/// Makes, fills and reads back a benchmark's topics. It has threads, so under a Workload use it
+/// only inside a step. Every method throws if it fails.
 class Topics {
  public:
   explicit Topics(const std::string& brokers);
@@ -29,6 +30,10 @@ class Topics {
   /// Shows each record of a partition as soon as it is committed, until asked to stop.
   void follow(const TopicPartition& place, const std::stop_token& stop,
               detail::FunctionRef<void(const RawRecord&)> visit);
+  /// The same for every partition of a topic, from where each ends now.
+  void follow_all(const std::string& topic, const std::stop_token& stop,
+                  detail::FunctionRef<void(const RawRecord&)> visit);
+  std::vector<std::string> names();
   /// Gives the topic's disk space back.
   void empty(const std::string& topic);
 

@@ -1,8 +1,13 @@
-#include "bench/baselines/bare_loop.h"
-
+// Usage: bare_contender BROKERS INPUT PARTITIONS OUTPUT COMMIT_MILLIS
+//
+// Copies a topic in transactions, with librdkafka alone and as fast as we could make it go. It does
+// less than Weir: it joins no group, hashes no keys, and neither orders by time nor copies headers.
 #include <array>
 #include <map>
 #include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
 
 #include "engine/log/kafka/handles.h"
 
@@ -15,6 +20,13 @@ using ClientPtr = Owned<rd_kafka_t, rd_kafka_destroy>;
 using Settings = std::map<std::string, std::string>;
 
 constexpr int kTimeoutMillis = 30'000;
+
+struct CopyJob {
+  std::string brokers;
+  std::string input;
+  std::int32_t partitions = 0;
+  std::string output;  ///< It names the group too.
+};
 
 void require(rd_kafka_error_t* failed) {
   if (const ErrorPtr error{failed}) throw std::runtime_error(rd_kafka_error_string(failed));
@@ -44,7 +56,7 @@ ClientPtr connect(rd_kafka_type_t type, const CopyJob& job, Settings settings) {
 }
 
 Settings consumer_settings(const CopyJob& job) {
-  Settings settings{{"group.id", job.group},
+  Settings settings{{"group.id", job.output},
                     {"enable.auto.commit", "false"},
                     {"enable.auto.offset.store", "false"},
                     {"isolation.level", "read_committed"},
@@ -54,7 +66,7 @@ Settings consumer_settings(const CopyJob& job) {
 }
 
 Settings producer_settings(const CopyJob& job) {
-  return {{"transactional.id", job.group},
+  return {{"transactional.id", job.output},
           {"compression.type", "lz4"},
           {"linger.ms", "20"},
           {"retry.backoff.ms", "10"},
@@ -75,15 +87,12 @@ class BareLoop {
     require(rd_kafka_assign(consumer_.get(), offsets_.get()));
   }
 
-  /// Copies until the deadline, or `limit` records, and returns how many it has committed.
-  std::int64_t transact(const Deadline& deadline, std::int64_t limit) {
+  void transact(const Deadline& deadline) {
     require(rd_kafka_begin_transaction(producer_.get()));
-    std::int64_t copied = 0;
-    while (copied < limit && !deadline.passed()) copied += copy_batch();
+    for (std::int64_t copied = 0; copied == 0 || !deadline.passed();) copied += copy_batch();
     require(rd_kafka_send_offsets_to_transaction(producer_.get(), offsets_.get(), group_.get(),
                                                  kTimeoutMillis));
     require(rd_kafka_commit_transaction(producer_.get(), kTimeoutMillis));
-    return copied;
   }
 
  private:
@@ -123,12 +132,11 @@ class BareLoop {
 };
 
 }  // namespace
-
-void copy_with_bare_librdkafka(const CopyJob& job, Meter& meter) {
-  BareLoop loop{job};
-  for (std::int64_t done = 0; done < job.records; meter.observe(done)) {
-    done += loop.transact(Deadline{job.commit_interval}, job.records - done);
-  }
-}
-
 }  // namespace weir::bench
+
+int main(int argc, char** argv) {
+  const std::vector<std::string> given(argv, argv + argc);
+  weir::bench::BareLoop loop({given.at(1), given.at(2), std::stoi(given.at(3)), given.at(4)});
+  const weir::Duration commit_interval{std::stoi(given.at(5))};
+  for (;;) loop.transact(weir::log::kafka::Deadline{commit_interval});
+}
