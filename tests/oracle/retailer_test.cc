@@ -229,6 +229,7 @@ TEST(Retailer, JoinsCartsToOrdersWhicheverComesFirst) {
 
     Carts carts(random);
     std::vector<std::pair<std::string, Row>> events;
+    events.reserve(carts.entries.size());
     for (const Row& entry : carts.entries) events.emplace_back(settings.carts, entry);
     const LineHistory orders(random, {.changes = 30});
     std::int64_t place = 0;

@@ -88,11 +88,11 @@ ErasedEffect erase_effect(F call) {
                 "Status(const Value&, const weir::Attempt&)");
   constexpr bool kEncodable = Encodable<K> && Encodable<V>;
   if constexpr (kEncodable && EffectOn<F, V>) {
-    return {[call](const Record<Bytes, Bytes>& raw, const Attempt& attempt) {
+    return {[call = std::move(call)](const Record<Bytes, Bytes>& raw, const Attempt& attempt) {
       return attempt_effect(call, *decode_part<V>(raw.value, "value"), attempt);
     }};
   } else if constexpr (kEncodable && EffectOn<F, Record<K, V>>) {
-    return {[call](const Record<Bytes, Bytes>& raw, const Attempt& attempt) {
+    return {[call = std::move(call)](const Record<Bytes, Bytes>& raw, const Attempt& attempt) {
               const std::optional<K> key = decode_part<K>(raw.key, "key");
               const std::optional<V> value = decode_part<V>(raw.value, "value");
               return attempt_effect(
@@ -118,8 +118,8 @@ template <class K, class V, class F>
 void effect(const Stream<K, V>& stream, std::string_view name, F call,
             const EffectOptions& options = {}, Where at = Where::current()) {
   const Stream<Bytes, Bytes> raw = stream.encoded("effect " + std::string(name), at);
-  detail::add_effect(stream.graph(), raw.edge(), name, detail::erase_effect<K, V>(call), options,
-                     at);
+  detail::add_effect(stream.graph(), raw.edge(), name, detail::erase_effect<K, V>(std::move(call)),
+                     options, at);
 }
 
 }  // namespace weir

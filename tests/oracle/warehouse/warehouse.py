@@ -1,4 +1,4 @@
-"""Lands what Sink.java printed in DuckDB, in any order and with repeats, and runs the example's SQL.
+"""Lands what Sink.java printed in DuckDB, shuffled and with repeats, and runs the example's SQL.
 
 Arguments: SQL_FOLDER merge|cut FILE. It prints a JSON object after each batch. The SQL is parsed
 as BigQuery's and translated, so this checks its logic, and not that BigQuery takes it.
@@ -35,7 +35,9 @@ def land(records):
         rows = [record["value"] for record in records if record["topic"].endswith(table)]
         if not rows:
             continue
-        columns = {row[0]: row[1] for row in database.sql(f"DESCRIBE retail.orders_{table}").fetchall()}
+        columns = {
+            row[0]: row[1] for row in database.sql(f"DESCRIBE retail.orders_{table}").fetchall()
+        }
         with tempfile.NamedTemporaryFile("w") as batch:
             json.dump(rows, batch)
             batch.flush()
