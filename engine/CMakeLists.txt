@@ -48,5 +48,6 @@ weir_library(weir_engine
     worker/transactor.cc
     worker/vitals.cc
     worker/worker.cc
+    worker/write_behind.cc
   LINKS weir_engine_formats weir_log weir_mark_format weir_placement weir_state absl::strings Boost::headers Boost::json fmt::fmt
         Threads::Threads)

@@ -15,16 +15,18 @@ namespace weir::engine {
 /// code, stacks, operators' members and the allocator's slack.
 struct MemoryShares {
   explicit MemoryShares(const Config& config)
-      : disk(config.memory_budget / 8 * 3),
+      : disk(config.memory_budget / 16 * 5),
         restore_batch(config.memory_budget / 32),
-        write_buffer(config.memory_budget / 4 / workers(config)),
+        recent(config.memory_budget / 16 * 5 / workers(config)),
+        write_buffer(config.memory_budget / 16 / workers(config)),
         fetch(config.memory_budget / 8 / workers(config)),
-        send(config.memory_budget / 8 / workers(config)) {}
+        send(config.memory_budget / 16 / workers(config)) {}
 
   std::size_t disk;
-  /// Each bulk read's. It stands in for the write buffer of a task that is not yet running.
+  /// Each bulk read's. It stands in for the recent entries of a task that is not yet running.
   std::size_t restore_batch;
-  // These three are each worker's.
+  // These four are each worker's.
+  std::size_t recent;  ///< Committed entries that are kept in memory.
   std::size_t write_buffer;
   std::size_t fetch;
   std::size_t send;

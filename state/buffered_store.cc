@@ -25,7 +25,7 @@ NullableBytes BufferedStore::get(Bytes key) {
   notice_outside_writes();
   last_found_.reset();
   last_key_.assign(key);  // `key` may be a view of last_value_.
-  const bool found = copy_->get(last_key_, last_value_);
+  const bool found = read_copy(last_key_, last_value_);
   last_found_ = found;
   return found ? NullableBytes(last_value_) : std::nullopt;
 }
@@ -49,7 +49,7 @@ void BufferedStore::erase(Bytes key) {
   const auto is_committed = [&] {
     if (const std::optional<bool> known = recall(key)) return *known;
     std::string value;
-    return copy_->get(key, value);
+    return read_copy(key, value);
   };
   if (WriteBuffer::Entry* entry = buffer_->find(key)) {
     if (!entry->committed) entry->committed = is_committed();
@@ -93,13 +93,26 @@ void BufferedStore::roll_back_to_savepoint() {
   scans_.gaps.exclude(keys);
 }
 
-std::size_t BufferedStore::buffered_bytes() const { return buffer_->bytes(); }
+std::size_t BufferedStore::buffered_bytes() const { return buffer_->bytes() + read_bytes_; }
 
 bool BufferedStore::has_writes() const { return buffer_->change_count() > 0; }
 
 void BufferedStore::for_each_write(detail::FunctionRef<void(const Write&)> visit) {
   scans_.parked.reset();
   for (const WriteBuffer::Entry* entry : buffer_->changes()) visit({entry->key, entry->read()});
+}
+
+void BufferedStore::hand_over(const CopyPosition& reached) {
+  scans_.parked.reset();
+  for (const WriteBuffer::Entry* entry : buffer_->changes()) {
+    copy_->take({entry->key, entry->read()}, entry->committed == false);
+  }
+  copy_->reach(reached);
+}
+
+void BufferedStore::write_through(Disk::Batch& batch) {
+  scans_.parked.reset();
+  copy_->write_through(batch);
 }
 
 void BufferedStore::clear_writes() {
@@ -116,6 +129,7 @@ void BufferedStore::clear_writes() {
   known_revision_ = copy_->revision();
   last_found_.reset();
   buffer_->clear();
+  read_bytes_ = 0;
 }
 
 void BufferedStore::notice_outside_writes() {
@@ -123,6 +137,13 @@ void BufferedStore::notice_outside_writes() {
   known_revision_ = copy_->revision();
   scans_ = {};
   last_found_.reset();
+}
+
+bool BufferedStore::read_copy(Bytes key, std::string& value) {
+  const std::size_t before = copy_->recent_bytes();
+  const bool found = copy_->get(key, value);
+  read_bytes_ += std::max(copy_->recent_bytes(), before) - before;
+  return found;
 }
 
 void BufferedStore::note_read(Bytes key, bool found) {

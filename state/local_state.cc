@@ -10,6 +10,8 @@
 
 #include <weir/codec.h>
 
+#include "state/recent_entries.h"
+
 namespace weir::state {
 namespace {
 
@@ -116,10 +118,24 @@ std::unique_ptr<Disk::Cursor> scan_copy(DiskReader& disk, std::uint32_t number,
 }
 
 Copy::Copy(LocalState& state, CopyId id, Listing& listing)
-    : state_(state), id_(std::move(id)), listing_(listing), prefix_(prefix_of(listing.number)) {}
+    : state_(state),
+      id_(std::move(id)),
+      listing_(listing),
+      prefix_(prefix_of(listing.number)),
+      recent_(std::make_unique<RecentEntries>()) {}
 
 Copy::~Copy() {
+  try {
+    if (unwritten_since_) {
+      const auto batch = state_.disk_.batch();
+      write_through(*batch);
+      batch->apply();
+    }
+  } catch (const Fatal&) {
+    // The changelog has it all, and whoever writes next is told what is wrong with the disk.
+  }
   const std::scoped_lock lock(state_.mutex_);
+  if (unwritten_since_) listing_.position = position_on_disk_;
   listing_.leased = false;
 }
 
@@ -128,14 +144,21 @@ const CopyId& Copy::id() const { return id_; }
 const std::optional<CopyPosition>& Copy::position() const { return listing_.position; }
 
 bool Copy::get(Bytes key, std::string& value) {
-  return state_.disk_.get(key_buffer_.assign(prefix_).append(key), value);
+  if (const RecentEntries::Entry* entry = recent_->find(key)) {
+    value.assign(entry->value().value_or(""));
+    return entry->value().has_value();
+  }
+  if (!state_.disk_.get(key_buffer_.assign(prefix_).append(key), value)) return false;
+  recent_->keep_read(key, value);
+  return true;
 }
 
 std::unique_ptr<Disk::Cursor> Copy::scan(const KeyRange& range) {
-  return scan_copy(state_.disk_, listing_.number, range);
+  return recent_->over(scan_copy(state_.disk_, listing_.number, range), range);
 }
 
 void Copy::stage(Disk::Batch& batch, const Write& write) {
+  if (recent_->bytes() > 0) forget_recent();
   ++revision_;
   batch.add(prefix_, write);
 }
@@ -148,8 +171,41 @@ void Copy::advance(Disk::Batch& batch, const CopyPosition& position) {
   });
 }
 
+void Copy::take(const Write& write, bool is_new) {
+  ++revision_;
+  recent_->keep_write(write, is_new);
+}
+
+void Copy::reach(const CopyPosition& position) {
+  if (!unwritten_since_) {
+    unwritten_since_ = position.caught_up_at;
+    position_on_disk_ = listing_.position;
+  }
+  const std::scoped_lock lock(state_.mutex_);
+  listing_.position = position;
+}
+
+void Copy::write_through(Disk::Batch& batch) {
+  recent_->for_each_unwritten([&](const Write& write) { batch.add(prefix_, write); });
+  list_copy(batch, id_, listing_.number, listing_.position);
+  batch.when_applied([this] {
+    recent_->mark_written();
+    unwritten_since_.reset();
+  });
+}
+
+void Copy::forget_recent() {
+  detail::check(!unwritten_since_, "only what is on the disk is forgotten");
+  recent_->clear();
+}
+
+std::size_t Copy::unwritten_bytes() const { return recent_->unwritten_bytes(); }
+
+std::size_t Copy::recent_bytes() const { return recent_->bytes(); }
+
 // A fresh number keeps later reads clear of the deleted range until compaction removes it.
 void Copy::wipe() {
+  forget_recent();
   std::uint32_t number = 0;
   {
     const std::scoped_lock lock(state_.mutex_);

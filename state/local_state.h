@@ -1,6 +1,7 @@
 #pragma once
 
 #include <compare>
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -33,6 +34,7 @@ struct CopyPosition {
 };
 
 class LocalState;
+class RecentEntries;
 
 /// A copy's keys on the disk start with its number, which a wipe changes. No copy has number 0.
 std::string prefix_of(std::uint32_t number);
@@ -41,12 +43,14 @@ std::uint32_t number_on(DiskReader& disk, const CopyId& id);
 std::unique_ptr<Disk::Cursor> scan_copy(DiskReader& disk, std::uint32_t number,
                                         const KeyRange& range);
 
-/// The committed contents of one store partition on this instance's disk. Whoever holds the object
-/// is the only writer, so a restore cannot race the worker that last had the task.
+/// The committed contents of one store partition on this instance's disk, or on their way there.
+/// Whoever holds the object is the only writer, so a restore cannot race the worker that last had
+/// the task.
 class Copy {
  public:
   Copy(const Copy&) = delete;
   Copy& operator=(const Copy&) = delete;
+  /// Writes what is unwritten. If the disk refuses, the copy goes back to what that holds.
   ~Copy();
 
   const CopyId& id() const;
@@ -57,6 +61,8 @@ class Copy {
   /// The cursor's keys are the store's own.
   std::unique_ptr<Disk::Cursor> scan(const KeyRange& range);
 
+  // A restore writes straight to the disk, while nothing is unwritten.
+
   /// Adds a committed write to a batch that `advance` will complete.
   void stage(Disk::Batch& batch, const Write& write);
   /// Adds the position that the staged writes bring the copy to. The caller then applies the batch,
@@ -64,7 +70,24 @@ class Copy {
   void advance(Disk::Batch& batch, const CopyPosition& position);
   void wipe();
 
-  /// Rises by one with each staged write or wipe, so what was learnt of the contents can be dated.
+  // A task's commits stay in memory at first. Each of these ends the life of any cursor.
+
+  /// `is_new` says that the copy is known to lack the key.
+  void take(const Write& write, bool is_new);
+  /// The position that the writes taken so far bring it to.
+  void reach(const CopyPosition& position);
+  /// Adds all that is unwritten to a batch, with its position. The caller then applies the batch.
+  void write_through(Disk::Batch& batch);
+  /// Gives its memory back. Nothing may be unwritten.
+  void forget_recent();
+
+  /// When the oldest commit that is not on the disk was made.
+  std::optional<Timestamp> unwritten_since() const { return unwritten_since_; }
+  std::size_t unwritten_bytes() const;
+  /// All that it keeps in memory, written or not.
+  std::size_t recent_bytes() const;
+
+  /// Rises by one with each write or wipe, so what was learnt of the contents can be dated.
   std::uint64_t revision() const { return revision_; }
 
  private:
@@ -85,6 +108,9 @@ class Copy {
   std::string prefix_;
   std::string key_buffer_;
   std::uint64_t revision_ = 0;
+  std::unique_ptr<RecentEntries> recent_;
+  std::optional<Timestamp> unwritten_since_;
+  std::optional<CopyPosition> position_on_disk_;  ///< While anything is unwritten.
 };
 
 /// All the copies on one disk. Safe to use from any thread; it outlives its copies.

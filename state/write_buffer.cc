@@ -81,7 +81,7 @@ std::span<const WriteBuffer::Entry* const> WriteBuffer::changes() {
     for (const Entry& entry : entries_) {
       if (entry.changes_copy()) changes_.push_back(&entry);
     }
-    std::sort(changes_.begin(), changes_.end(), Less{});
+    std::sort(changes_.begin(), changes_.end(), ByKey::Less{});
   }
   return changes_;
 }

@@ -14,6 +14,8 @@
 #include <weir/store.h>
 #include <weir/types.h>
 
+#include "state/by_key.h"
+
 namespace weir::state {
 
 /// One transaction's writes to one store: the last for each key. Keys are found by hash, and are
@@ -52,22 +54,6 @@ class WriteBuffer {
   void clear();
 
  private:
-  static Bytes key_of(Bytes key) { return key; }
-  static Bytes key_of(const Entry* entry) { return entry->key; }
-
-  struct Hash {
-    using is_transparent = void;
-    std::size_t operator()(const auto& a) const { return absl::Hash<Bytes>{}(key_of(a)); }
-  };
-  struct Equal {
-    using is_transparent = void;
-    bool operator()(const auto& a, const auto& b) const { return key_of(a) == key_of(b); }
-  };
-  struct Less {
-    using is_transparent = void;
-    bool operator()(const auto& a, const auto& b) const { return key_of(a) < key_of(b); }
-  };
-
   struct Undo {
     Entry* entry;
     std::size_t value_bytes;  ///< The old values lie end to end in `undo_values_`.
@@ -77,8 +63,8 @@ class WriteBuffer {
   void assign(Entry& entry, NullableBytes value);
 
   std::deque<Entry> entries_;  ///< Oldest first.
-  absl::flat_hash_set<Entry*, Hash, Equal> index_;
-  absl::btree_set<const Entry*, Less> order_;
+  absl::flat_hash_set<Entry*, ByKey::Hash, ByKey::Equal> index_;
+  absl::btree_set<const Entry*, ByKey::Less> order_;
   std::size_t ordered_entries_ = 0;  ///< Those from here on have not yet been put in order.
   std::vector<const Entry*> changes_;
   std::size_t change_count_ = 0;

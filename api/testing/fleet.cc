@@ -39,7 +39,7 @@ engine::Settings Fleet::draw_settings(std::size_t instances) {
   config.commit_interval = Duration(2 + below(30));
   config.session_timeout = kSessionTimeout;
   config.transaction_timeout = kTransactionTimeout;
-  config.memory_budget = std::size_t{8'192} << (3 * below(4));
+  config.memory_budget = std::size_t{16'384} << (3 * below(4));
   config.max_instances = static_cast<std::int32_t>(instances + below(2));
   config.standbys = static_cast<std::int32_t>(below(3));
   config.max_catch_up = static_cast<std::int64_t>(below(20));

@@ -23,7 +23,10 @@ constexpr const char* kBare = "bare_librdkafka";
 
 /// The best that --calibrate finds for each job.
 StreamsTuning tuning_for(const Job& job, const Rules& rules) {
-  const StreamsTuning best{.heap_mib = job.name == "pass_through" ? 128 : 256};
+  const StreamsTuning best{.heap_mib = job.name == "pass_through" ? 128
+                                       : job.name.starts_with("count") || job.name == "assemble"
+                                           ? 1024
+                                           : 256};
   return {rules.heap_mib.value_or(best.heap_mib),
           rules.transactional_stores.value_or(best.transactional_stores)};
 }

@@ -21,7 +21,7 @@ using namespace std::chrono_literals;
 using Steady = std::chrono::steady_clock;
 
 constexpr auto kPollInterval = 25ms;
-constexpr auto kSettling = 700ms;
+constexpr auto kSettling = 1500ms;
 constexpr auto kPatience = 3min;
 
 /// The second word is Kafka Streams' for the two topics of a foreign-key join.
@@ -65,7 +65,7 @@ Stretch Observer::watch_until_done(Steady::duration limit) {
   }
   return {static_cast<double>(last.progress.read - first->progress.read) /
               static_cast<double>(last.progress.read),
-          last.time - first->time, last.cpu - first->cpu};
+          last.time - first->time, cpu_time() - first->cpu};
 }
 
 void Observer::list_topics() {

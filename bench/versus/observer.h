@@ -17,7 +17,7 @@ namespace weir::bench {
 struct Stretch {
   double share = 0;  ///< Of the input, that was read in it.
   std::chrono::steady_clock::duration time{};
-  std::chrono::nanoseconds cpu{};
+  std::chrono::nanoseconds cpu{};  ///< With what it then spends on writes that it had put off.
 };
 
 /// Watches one run through the broker and the kernel alone, so all contenders are timed alike.

@@ -31,7 +31,7 @@ class WeirRunner final : public Runner {
                  "--brokers=" + input.brokers,
                  "--state-dir=" + state_,
                  fmt::format("--workers={}", terms.threads),
-                 fmt::format("--commit-interval={}ms", terms.commit_interval.count())} {}
+                 fmt::format("--commit-interval-ms={}", terms.commit_interval.count())} {}
 
   void start(const std::string& run) override {
     live::Command command = command_;

@@ -329,7 +329,9 @@ void Task::mark_committed() {
 
 std::size_t Task::buffered_bytes() const {
   std::size_t bytes = 0;
-  for (const auto& [name, store] : parts_.stores) bytes += store->buffered_bytes();
+  if (touched()) {  // Otherwise it has only read for its status, and no commit is coming.
+    for (const auto& [name, store] : parts_.stores) bytes += store->buffered_bytes();
+  }
   for (const auto& step : steps_) bytes += step->buffered_bytes();
   return bytes;
 }

@@ -38,11 +38,10 @@ Outcome<log::Checkpoints> Transactor::commit(std::span<Task* const> tasks, const
     if (Outcome<> committed = producer_->commit(); !committed) return committed.error();
     open_ = false;
 
-    // 4. Only now may the disk see it. A crash before this is mended from the changelogs.
-    apply_to_disk(*logged);
+    // 4. Only now may the copies take it. What a crash keeps from the disk, the changelogs have.
+    hand_to_copies(*logged);
     guard_against_stray_end();
   }
-  for (Task* task : tasks) task->mark_committed();
   return offsets;
 }
 
@@ -133,17 +132,12 @@ Outcome<> Transactor::send_cut(std::span<const Lanes::Due> lanes) {
   return {};
 }
 
-void Transactor::apply_to_disk(std::span<const Logged> stores) {
-  if (stores.empty()) return;
-  const std::unique_ptr<state::Disk::Batch> batch = bench_.services.local_state.disk().batch();
+void Transactor::hand_to_copies(std::span<const Logged> stores) {
   for (const auto& [store, changelog, route] : stores) {
-    state::Copy& copy = store->copy();
-    store->for_each_write([&](const state::Write& write) { copy.stage(*batch, write); });
     const NextOffset next = route ? producer_->written_to(*route)
-                                  : copy.position().value_or(state::CopyPosition{}).next;
-    copy.advance(*batch, {changelog->incarnation, next, bench_.services.clock.now()});
+                                  : store->copy().position().value_or(state::CopyPosition{}).next;
+    store->hand_over({changelog->incarnation, next, bench_.services.clock.now()});
   }
-  batch->apply();
 }
 
 void Transactor::abort() {

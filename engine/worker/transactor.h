@@ -26,6 +26,7 @@ class Transactor {
   log::Outcome<> send_output();
 
   /// Commits all that `tasks` have done, and returns their offsets: none if they changed nothing.
+  /// The caller then marks them committed.
   /// After a failure, the caller must abort and destroy the tasks.
   log::Outcome<log::Checkpoints> commit(std::span<Task* const> tasks, const Grant& grant);
 
@@ -47,7 +48,7 @@ class Transactor {
   log::Outcome<> send(Destination to, const RawRecord& record);
   log::Outcome<std::vector<Logged>> send_changelogs(std::span<Task* const> tasks);
   log::Outcome<> send_cut(std::span<const Lanes::Due> lanes);
-  void apply_to_disk(std::span<const Logged> stores);
+  void hand_to_copies(std::span<const Logged> stores);
   void guard_against_stray_end();
 
   Workbench& bench_;

@@ -29,6 +29,7 @@ Worker::Worker(const Services& services, Restorer& restorer, ServedState& served
       buffer_limit_(MemoryShares(services.settings.config).write_buffer),
       bench_(services),
       transactor_(bench_, std::move(transactional_id)),
+      write_behind_(services),
       commit_at_(services.clock.instant() + services.settings.config.commit_interval) {
   bench_.waker = bell().ringer();
 }
@@ -62,10 +63,14 @@ Outcome<bool> Worker::work() {
     if (!done) return done;
     busy |= *done;
   }
-  if (!commit_is_due()) return busy;
-  Outcome<bool> committed = commit();
-  if (!committed) return committed;
-  return busy || *committed;
+  if (commit_is_due()) {
+    Outcome<bool> committed = commit();
+    if (!committed) return committed;
+    busy |= *committed;
+  }
+  if (busy) return true;
+  const std::vector<Task*> tasks = running_tasks();
+  return std::ranges::all_of(tasks, &Task::idle) && write_behind_.when_idle(tasks);
 }
 
 // Turns each way that work can go wrong into a discarded transaction, or an error to stop with.
@@ -253,15 +258,15 @@ bool Worker::commit_is_due() const {
 
 Outcome<bool> Worker::commit() {
   commit_requested_ = false;
-  std::vector<Task*> touched;
-  for (const Seat& seat : seats_) {
-    if (seat.task && seat.task->touched()) touched.push_back(seat.task.get());
-  }
+  std::vector<Task*> touched = running_tasks();
+  std::erase_if(touched, [](const Task* task) { return !task->touched(); });
   if (touched.empty()) return false;
 
   const Instant began = services_.clock.instant();
   const Outcome<log::Checkpoints> offsets = transactor_.commit(touched, *grant_);
   if (!offsets) return offsets.error();
+  write_behind_.after_commit(running_tasks());  // Queries may read once the tasks are marked.
+  for (Task* task : touched) task->mark_committed();
   const Instant now = services_.clock.instant();
   commit_at_ = now + services_.settings.config.commit_interval;
   for (Seat& seat : seats_) {
@@ -310,6 +315,14 @@ Duration Worker::patience() const {
     }
   });
   return std::max(patience, Duration{1});
+}
+
+std::vector<Task*> Worker::running_tasks() {
+  std::vector<Task*> tasks;
+  for (const Seat& seat : seats_) {
+    if (seat.task) tasks.push_back(seat.task.get());
+  }
+  return tasks;
 }
 
 void Worker::for_each_task(detail::FunctionRef<void(const Task&)> visit) const {

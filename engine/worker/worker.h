@@ -17,6 +17,7 @@
 #include "engine/task/task.h"
 #include "engine/worker/transactor.h"
 #include "engine/worker/vitals.h"
+#include "engine/worker/write_behind.h"
 
 namespace weir::engine {
 
@@ -79,6 +80,7 @@ class Worker final : public Actor {
   log::Outcome<bool> fill_seats();
   log::Outcome<bool> answer_end_samples();
   log::Outcome<bool> run_tasks();
+  std::vector<Task*> running_tasks();
   bool commit_is_due() const;
   log::Outcome<bool> commit();
   void count_commit(Duration took);
@@ -93,6 +95,7 @@ class Worker final : public Actor {
 
   Workbench bench_;
   Transactor transactor_;
+  WriteBehind write_behind_;
   std::unique_ptr<log::Consumer> consumer_;
   std::shared_ptr<const Layout> layout_;
   std::shared_ptr<const Grant> grant_;

@@ -120,7 +120,7 @@ TEST(Processor, AFullBufferBringsTheCommitForward) {
   int held = 0;
   const Script batching{.process =
                             [&held](Context& context, const Text&) {
-                              context.set_buffered_bytes(static_cast<std::size_t>(++held) << 25U);
+                              context.set_buffered_bytes(static_cast<std::size_t>(++held) << 23U);
                             },
                         .before_commit =
                             [&held](Context& context) {
@@ -129,7 +129,7 @@ TEST(Processor, AFullBufferBringsTheCommitForward) {
                             }};
   TestDriver driver(in_to_out(batching), {.partitions = 1});
   for (int record = 0; record < 6; ++record) driver.write(kIn, "k", "v");
-  // A quarter of the default budget is two such records.
+  // A sixteenth of the default budget is two such records.
   EXPECT_EQ(values(driver), (Strings{"2", "2", "2"}));
 }
 

@@ -34,11 +34,14 @@ Entries changelog_of(BufferedStore& store) {
   return records;
 }
 
-void commit(Disk& disk, BufferedStore& store, std::int64_t next = 0) {
+void write_through(Disk& disk, BufferedStore& store) {
   const auto batch = disk.batch();
-  store.for_each_write([&](const Write& write) { store.copy().stage(*batch, write); });
-  store.copy().advance(*batch, {.next = {next}});
+  store.write_through(*batch);
   batch->apply();
+}
+
+void commit_to_memory(BufferedStore& store, std::int64_t next = 0) {
+  store.hand_over({.next = {next}});
   store.clear_writes();
 }
 
@@ -47,7 +50,10 @@ class MeteredDisk final : public Disk {
  public:
   explicit MeteredDisk(Disk& disk) : disk_(disk) {}
 
-  bool get(Bytes key, std::string& value) override { return disk_.get(key, value); }
+  bool get(Bytes key, std::string& value) override {
+    ++reads;
+    return disk_.get(key, value);
+  }
   std::unique_ptr<Cursor> scan(const KeyRange& range) override {
     ++cursors_opened;
     return std::make_unique<MeteredCursor>(disk_.scan(range), keys_passed);
@@ -56,6 +62,7 @@ class MeteredDisk final : public Disk {
   std::unique_ptr<Batch> batch() override { return disk_.batch(); }
   void flush() override { disk_.flush(); }
 
+  std::size_t reads = 0;
   std::size_t keys_passed = 0;
   std::size_t cursors_opened = 0;
 
@@ -85,7 +92,10 @@ class MeteredDisk final : public Disk {
 
 class Buffered : public OnEachDisk {
  protected:
-  void commit() { state::commit(metered_, store_); }
+  void commit() {
+    commit_to_memory(store_);
+    write_through(metered_, store_);
+  }
 
   void put_numbered(std::size_t count) {
     for (std::size_t i = 0; i < count; ++i) store_.put(numbered(i), "v");
@@ -210,6 +220,51 @@ TEST_P(Buffered, TombstonesOnDiskAreCrossedOnce) {
     store_.erase(numbered(i));
   }
   EXPECT_LT(metered_.keys_passed, 2 * kItems);
+}
+
+TEST_P(Buffered, ReadsAKeyFromTheDiskOnceUntilItIsForgotten) {
+  store_.put("k", "1");
+  commit();
+  store_.copy().forget_recent();
+  EXPECT_EQ(store_.copy().recent_bytes(), 0U);
+
+  metered_.reads = 0;
+  EXPECT_EQ(store_.get("k"), "1");
+  EXPECT_GT(store_.buffered_bytes(), 0U) << "reads must bring the next commit nearer";
+  commit();
+  store_.put("k", "2");
+  commit();
+  EXPECT_EQ(store_.get("k"), "2");
+  EXPECT_EQ(metered_.reads, 1U);
+}
+
+TEST_P(Buffered, AnEntryThatGoesBeforeItIsWrittenNeverReachesTheDisk) {
+  ASSERT_FALSE(store_.get("fleeting"));
+  store_.put("fleeting", "1");
+  commit_to_memory(store_);
+  store_.erase("fleeting");
+  EXPECT_EQ(changelog_of(store_), (Entries{{"fleeting", "(tombstone)"}}));
+  commit();
+
+  metered_.keys_passed = 0;
+  EXPECT_EQ(scan(store_), Entries{});
+  EXPECT_EQ(metered_.keys_passed, 0U);
+}
+
+TEST(Unwritten, GoesToTheDiskWithTheLeaseOrLeavesTheCopyWhereTheDiskIs) {
+  const auto disk = make_memory_disk();
+  const auto state = *LocalState::open(*disk);
+  const CopyId id{"totals", {0}};
+  for (const std::int64_t next : {1, 2}) {
+    BufferedStore store(state->try_lease(id), kMaxEntryBytes);
+    store.put("k", std::to_string(next));
+    commit_to_memory(store, next);
+    EXPECT_EQ(state->copies().at(id).next.value, next);
+    disk->set_full(next == 2);
+  }
+  BufferedStore store(state->try_lease(id), kMaxEntryBytes);
+  EXPECT_EQ(store.copy().position()->next.value, 1);
+  EXPECT_EQ(store.get("k"), "1");
 }
 
 TEST_P(Buffered, SeesWhatARestoreWritesBeneathIt) {
@@ -352,7 +407,11 @@ class ModelRun {
     EXPECT_TRUE(std::ranges::is_sorted(changelog));
     EXPECT_EQ(store_->has_writes(), !changelog.empty());
 
-    state::commit(disk_, *store_, std::ssize(commits_));
+    commit_to_memory(*store_, std::ssize(commits_));
+    if (below(4) == 0) {
+      write_through(disk_, *store_);
+      if (below(3) == 0) store_->copy().forget_recent();
+    }
     commits_.push_back(saved_ = model_);
     if (below(20) == 0) disk_.flush();
   }

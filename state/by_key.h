@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+
+#include <absl/hash/hash.h>
+
+#include <weir/types.h>
+
+namespace weir::state {
+
+/// For sets of pointers to entries, which can then be searched by a bare key.
+struct ByKey {
+  static Bytes key_of(Bytes key) { return key; }
+  template <class Entry>
+  static Bytes key_of(const Entry* entry) {
+    if constexpr (requires { entry->key(); }) {
+      return entry->key();
+    } else {
+      return entry->key;
+    }
+  }
+
+  struct Hash {
+    using is_transparent = void;
+    std::size_t operator()(const auto& a) const { return absl::Hash<Bytes>{}(key_of(a)); }
+  };
+  struct Equal {
+    using is_transparent = void;
+    bool operator()(const auto& a, const auto& b) const { return key_of(a) == key_of(b); }
+  };
+  struct Less {
+    using is_transparent = void;
+    bool operator()(const auto& a, const auto& b) const { return key_of(a) < key_of(b); }
+  };
+};
+
+}  // namespace weir::state
