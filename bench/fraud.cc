@@ -44,12 +44,16 @@ int flag_orders(Workload workload) {
   }
   workload.expect_at_least("Rows per second, catching up", best, 50'000);
 
-  const Latency latency =
-      measure_latency(workload, "live", rule, std::min<std::int64_t>(orders, 30'000));
-  fmt::print("From END to the alert, median: {:.0f} ms\n", latency.median_ms);
-  workload.expect_at_most("From END to the alert, p99 in ms", latency.p99_ms, 500);
-  workload.expect_at_least("Transactions per second", latency.orders_per_second, 990);
-  workload.expect_at_most("False alarms", static_cast<double>(latency.wrong), 0);
+  // Each stage on an alert's way waits for a commit.
+  for (const Duration interval : {Config().commit_interval, Duration{25}}) {
+    const Latency latency = measure_latency(workload, fmt::format("live-{}", interval.count()),
+                                            rule, std::min<std::int64_t>(orders, 30'000), interval);
+    fmt::print("With a commit every {} ms, from END to the alert, median: {:.0f} ms\n",
+               interval.count(), latency.median_ms);
+    workload.expect_at_most("From END to the alert, p99 in ms", latency.p99_ms, 500);
+    workload.expect_at_least("Transactions per second", latency.orders_per_second, 990);
+    workload.expect_at_most("False alarms", static_cast<double>(latency.wrong), 0);
+  }
   return workload.exit_code();
 }
 

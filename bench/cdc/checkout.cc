@@ -153,7 +153,7 @@ void publish_orders(const std::string& brokers, const std::string& prefix, std::
 }
 
 Latency measure_latency(const Workload& workload, const std::string& name, const Subject& subject,
-                        std::int64_t orders) {
+                        std::int64_t orders, Duration commit_interval) {
   // Nothing is paced until these have shown that the application is running.
   constexpr std::int64_t kOpeningOrders = 100;
   const std::int64_t first_timed = kOpeningOrders + std::min<std::int64_t>(2000, orders);
@@ -165,7 +165,9 @@ Latency measure_latency(const Workload& workload, const std::string& name, const
   checkout.flush();
   Results results(workload.brokers(), run, subject, end);
   std::future<std::vector<Clock::time_point>> placing;
-  run_until(subject.topology(run, run), workload.config(run), [&](const Counts& /*counts*/) {
+  Config config = workload.config(run);
+  config.commit_interval = commit_interval;
+  run_until(subject.topology(run, run), config, [&](const Counts& /*counts*/) {
     if (!placing.valid() && results.read() > 0) {
       placing = std::async(std::launch::async,
                            [&] { return place_steadily(checkout, kOpeningOrders, end); });
@@ -174,7 +176,7 @@ Latency measure_latency(const Workload& workload, const std::string& name, const
   });
   const std::vector<Clock::time_point> sent = placing.get();
   const std::int64_t wrong = results.close();
-  remove_state(workload.config(run));
+  remove_state(config);
 
   using Milliseconds = std::chrono::duration<double, std::milli>;
   std::vector<double> waits;

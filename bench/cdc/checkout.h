@@ -53,7 +53,7 @@ struct Latency {
 /// Places 1,000 orders a second while the subject runs, and times each from just before its END is
 /// sent to when a read_committed consumer has its right result. The first seconds warm it up.
 Latency measure_latency(const Workload& workload, const std::string& name, const Subject& subject,
-                        std::int64_t orders);
+                        std::int64_t orders, Duration commit_interval = Config().commit_interval);
 
 /// Runs the subject on the orders that `prefix` already has, until it has given every result and
 /// its cut, if it has one, has passed the last order. Returns how many results were wrong.
