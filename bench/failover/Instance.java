@@ -1,7 +1,9 @@
 import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Properties;
+import org.apache.kafka.common.Metric;
 import org.apache.kafka.common.serialization.Serdes;
 import org.apache.kafka.streams.CloseOptions;
 import org.apache.kafka.streams.KafkaStreams;
@@ -90,6 +92,16 @@ public final class Instance {
     return streams.metadataForLocalThreads().iterator().next();
   }
 
+  /** The thread's own state would tell of it only after the restore. */
+  private static void awaitAssignment(KafkaStreams streams) throws InterruptedException {
+    List<? extends Metric> assigned =
+        streams.metrics().values().stream()
+            .filter(metric -> metric.metricName().name().equals("assigned-partitions"))
+            .filter(metric -> !metric.metricName().tags().get("client-id").contains("restore"))
+            .toList();
+    while ((double) assigned.get(0).metricValue() == 0) Thread.sleep(10);
+  }
+
   private static void tellHoldings(KafkaStreams streams) {
     int running = thread(streams).activeTasks().size();
     Map<Integer, LagInfo> copies =
@@ -118,7 +130,7 @@ public final class Instance {
         .addShutdownHook(new Thread(() -> Runtime.getRuntime().halt(streams.close(leave) ? 0 : 1)));
     streams.start();
 
-    while (!thread(streams).threadState().matches("PARTITIONS_ASSIGNED|RUNNING")) Thread.sleep(10);
+    awaitAssignment(streams);
     System.out.println("given " + System.currentTimeMillis());
     for (; streams.state().isRunningOrRebalancing(); Thread.sleep(500)) {
       if (streams.state() == KafkaStreams.State.RUNNING) tellHoldings(streams);
