@@ -1,4 +1,4 @@
-# What users link: weir::weir, and weir::testing in their tests.
+# weir::weir, which every program links.
 
 weir_library(weir
   SOURCES
@@ -64,16 +64,4 @@ weir_library(weir
     tomlplusplus::tomlplusplus)
 add_library(weir::weir ALIAS weir)
 
-weir_library(weir_testing
-  SOURCES
-    testing/disk_audit.cc
-    testing/driver.cc
-    testing/fleet.cc
-    testing/machine.cc
-    testing/offset_audit.cc
-    testing/saboteur.cc
-    testing/solo.cc
-  LINKS weir_engine weir_log weir_state fmt::fmt)
-target_link_libraries(weir_testing PUBLIC weir)
-add_library(weir::testing ALIAS weir_testing)
 add_subdirectory(http)

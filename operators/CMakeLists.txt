@@ -4,7 +4,9 @@ add_subdirectory(windows)
 add_subdirectory(cdc)
 add_subdirectory(consistent)
 add_subdirectory(exits)
-add_subdirectory(postgres)
+if("postgres" IN_LIST WEIR_COMPONENTS)
+  add_subdirectory(postgres)
+endif()
 
 weir_library(weir_operators
   SOURCES

@@ -27,6 +27,7 @@ LAYERS = {
     "engine/": ("engine/", "state/"),
     "api/": ("api/", "engine/", "operators/", "state/"),
     "tools/": ("tools/", "api/", "engine/", "operators/", "state/"),
+    "examples/starter/": ("topology.h",),  # It is copied out of the checkout.
     "examples/": ("examples/", "tests/support/"),
 }
 

@@ -8,4 +8,3 @@ weir_library(weir_query_service
   LINKS weir_engine weir_log weir_peer_messages weir_query_messages weir_rows weir_state
         absl::strings Boost::json fmt::fmt)
 target_link_libraries(weir PRIVATE weir_query_service)
-target_link_libraries(weir_testing PRIVATE weir_query_service)

@@ -17,6 +17,9 @@ add_subdirectory(steps)
 add_subdirectory(tables)
 add_subdirectory(windows)
 
+add_subdirectory(${weir_SOURCE_DIR}/examples/starter starter)
+add_dependencies(unit_tests starter_test)
+
 add_test(NAME Readme.ShowsTheProgramThatIsCompiled
          COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/readme_test.cmake)
 set_tests_properties(Readme.ShowsTheProgramThatIsCompiled PROPERTIES LABELS unit)
