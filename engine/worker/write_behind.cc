@@ -34,8 +34,8 @@ void WriteBehind::after_commit(std::span<Task* const> tasks) {
     if (spec != nullptr && spec->queryable) {
       due.push_back(store);
     } else if (copy.unwritten_bytes() >= shares_.write_buffer) {
-      write({&store,
-             1});  // Its batch takes the place of the write buffer, which is about to be emptied.
+      // Its batch takes the place of the write buffer, which is about to be emptied.
+      write({&store, 1});
     } else if (copy.unwritten_since() <= too_old) {
       write({&store, 1});
       too_old = Timestamp::min();  // One a commit, so that none takes long.
