@@ -36,7 +36,7 @@ void on_consistent_tables(const weir::Stream<std::string, weir::TransactionChunk
   auto mismatched = kMismatched;
   auto revenue = kRevenue;
   mismatched.history = revenue.history = settings.history;
-  balances.filter(&Balance::mismatched).map(weir::to_row<Balance>).materialize(mismatched);
+  balances.filter(&Balance::mismatched).materialize(mismatched);
 
   const auto customers =
       shop.table<std::int64_t, Customer>("customers", settings.table("customers"));

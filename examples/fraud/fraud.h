@@ -84,8 +84,8 @@ struct weir::RowMapping<fraud::Balance> {
 namespace fraud {
 
 /// By order: {"total":"649.03","items":"649.03","paid":"600.00"}
-constexpr weir::ConsistentStore<std::int64_t, weir::Row> kMismatched{.name = "mismatched-orders",
-                                                                     .queryable = true};
+constexpr weir::ConsistentStore<std::int64_t, Balance> kMismatched{.name = "mismatched-orders",
+                                                                   .queryable = true};
 constexpr weir::ConsistentStore<std::string, weir::Decimal> kRevenue{.name = "revenue-by-region",
                                                                      .queryable = true};
 

@@ -30,6 +30,7 @@ struct OAuthToken {
   std::map<std::string, std::string> extensions{};
 };
 
+/// An instance's settings. A value type, which Application::start copies.
 struct Config {
   /// Instances with the same id share the work. It starts the name of everything that Weir makes in
   /// Kafka: `weir.<app_id>.`

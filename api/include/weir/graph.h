@@ -140,6 +140,7 @@ class Topology {
 };
 
 /// A topology under construction. Mistakes are collected, and `build` reports them all at once.
+/// It belongs to its Builder, and is used by one thread.
 class Graph {
  public:
   Edge add(SourceSpec source, Where at) { return append({std::move(source), at}); }

@@ -60,7 +60,8 @@ struct Job {
   std::function<void()> done{};
 };
 
-/// A topic to write to. What is sent commits with the input that caused it.
+/// A topic to write to. What is sent commits with the input that caused it. It belongs to the
+/// Context that gave it.
 class Output {
  public:
   virtual ~Output() = default;
@@ -221,6 +222,10 @@ class Processor : public Operator {
   Context& context() const { return *context_; }
 
   void forward(const Record<KOut, VOut>& record) { context_->forward(erase_types(record), Port{}); }
+  /// The same for a new record, with no nulls or headers.
+  void forward(const KOut& key, const VOut& value, Timestamp time) {
+    forward({.key = &key, .value = &value, .time = time});
+  }
 
   /// Opens a store of any kind that the step lists. Keep the handle as a member.
   template <class Declared, class... Args>

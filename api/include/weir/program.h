@@ -44,6 +44,7 @@ struct Flag {
   std::string help{};
 };
 
+/// What `run` makes a command of. The targets of its flags must outlive that call.
 struct Program {
   /// Is given the topics that the capture or the cluster has.
   std::function<Result<Topology>(std::span<const TopicInfo> topics)> topology{};

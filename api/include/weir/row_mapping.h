@@ -2,9 +2,11 @@
 #pragma once
 
 #include <concepts>
+#include <string>
 #include <string_view>
 #include <tuple>
 
+#include <weir/codec.h>
 #include <weir/row.h>
 
 namespace google::protobuf {
@@ -32,15 +34,20 @@ template <class T>
 struct RowMapping;
 
 namespace detail {
+
+template <class T>
+concept HasRowMapping = requires { RowMapping<T>::kColumns; };
+
 void fill_message(const Row& row, google::protobuf::Message& message);
-}
+
+}  // namespace detail
 
 /// A struct with a RowMapping, or a protobuf message, whose fields take the columns of the same
 /// names. Other columns are ignored. Throws BadRecord, naming the column, if one does not fit.
 template <class T>
 T from_row(const Row& row) {
   T value{};
-  if constexpr (requires { RowMapping<T>::kColumns; }) {
+  if constexpr (detail::HasRowMapping<T>) {
     const auto read = [&]<class Owner, class Member>(const Column<Owner, Member>& column) {
       value.*column.member = row.get<Member>(column.name);
     };
@@ -61,5 +68,17 @@ Row to_row(const T& value) {
              RowMapping<T>::kColumns);
   return row;
 }
+
+/// A struct with a RowMapping is a JSON object of its mapped members, unless it has a Codec too.
+template <detail::HasRowMapping T>
+struct Codec<T> {
+  static Bytes encode(const T& value, std::string& buffer) {
+    return Codec<Row>::encode(to_row(value), buffer);
+  }
+  static T decode(Bytes bytes) { return from_json(bytes); }
+
+  static std::string to_json(const T& value) { return to_row(value).to_json(); }
+  static T from_json(std::string_view json) { return from_row<T>(Row::from_json(json)); }
+};
 
 }  // namespace weir

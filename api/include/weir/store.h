@@ -28,7 +28,8 @@ struct KeyRange {
   }
 };
 
-/// An ordered map of bytes, to read. A disk that fails throws Fatal.
+/// An ordered map of bytes, to read. A disk that fails throws Fatal. It belongs to whoever gave it,
+/// and is for one thread at a time.
 class StoreReader {
  public:
   /// Returns whether to go on. The views last until it returns, or until it writes that key.

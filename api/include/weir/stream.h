@@ -26,6 +26,8 @@ namespace weir {
 /// Ties a topic's name to its types once, for the topology and its tests:
 ///
 ///     constexpr weir::Topic<std::string, std::int64_t> kTotals{"totals"};
+///
+/// It borrows the name, which a step copies.
 template <class K, class V>
 struct Topic {
   std::string_view name;

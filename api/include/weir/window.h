@@ -169,7 +169,8 @@ class WindowedStream {
   Shape shape_;
 };
 
-/// A Cogroup whose records are grouped by key and window. All its streams share one stream time.
+/// A Cogroup whose records are grouped by key and window. All its streams share one stream time. A
+/// handle, valid as long as its Builder.
 template <class K, class A, class Shape>
 class WindowedCogroup {
   using Contributions = WindowedStream<K, detail::Contribution<A>, Shape>;

@@ -119,10 +119,7 @@ class Unanswered : public weir::Processor<std::string, std::string> {
   }
 
  private:
-  void on_due(const std::string& key, weir::Timestamp due) {
-    const std::string alarm = "unanswered";
-    forward({.key = &key, .value = &alarm, .time = due});
-  }
+  void on_due(const std::string& key, weir::Timestamp due) { forward(key, "unanswered", due); }
 
   weir::TimerStore<std::string>::Handle deadlines_ =
       store(kDeadlines, std::bind_front(&Unanswered::on_due, this));

@@ -17,10 +17,7 @@
 namespace weir::detail {
 
 template <class T>
-concept HasRowMapping = requires { RowMapping<T>::kColumns; };
-
-template <class T>
-concept Packable = HasRowMapping<T> || std::same_as<T, bool> || Encodable<T>;
+concept Packable = std::same_as<T, bool> || Encodable<T>;
 
 /// A Row's codec is JSON, which forgets types, so rows take their stored form.
 template <class T>
