@@ -10,6 +10,7 @@ foreach(suite unit contract oracle simulation system)
   add_subdirectory(${suite})
 endforeach()
 add_subdirectory(chaos)
+add_subdirectory(release)
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   add_subdirectory(fuzz)

@@ -1,3 +1,4 @@
+#include <chrono>
 #include <optional>
 #include <stdexcept>
 #include <utility>
@@ -74,7 +75,11 @@ void TestDatabase::repeat_last_commit() {
     return Row().set("id", fmt::format("{}:{}", last_.xid, lsn));
   };
   std::int64_t lsn = last_.previous_lsn;
-  send(kMarkerSuffix, id_at(lsn + 1), id_at(lsn + 1).set("status", "BEGIN").set("ts_ms", time));
+  send(kMarkerSuffix, id_at(lsn + 1),
+       id_at(lsn + 1)
+           .set("status", "BEGIN")
+           .set("data_collections", std::nullopt)
+           .set("ts_ms", time));
 
   std::map<std::string, std::int64_t> counts;
   for (const auto& [table, key, before, after] : last_.edits) {
@@ -103,25 +108,25 @@ void TestDatabase::repeat_last_commit() {
              .set("op", operation(before, after)));
   }
 
-  // A heartbeat is a change to a table that nobody reads.
-  if (counts.empty()) counts["weir.heartbeat"] = 1;
   std::vector<Row> tables;
-  std::int64_t total = 0;
+  tables.reserve(counts.size());
   for (const auto& [table, count] : counts) {
     tables.push_back(Row().set("data_collection", table).set("event_count", count));
-    total += count;
   }
   send(kMarkerSuffix, id_at(last_.lsn()),
        id_at(last_.lsn())
            .set("status", "END")
-           .set("event_count", total)
+           .set("event_count", std::ssize(last_.edits))
            .set("data_collections", tables)
            .set("ts_ms", time));
 }
 
 void TestDatabase::send(std::string_view suffix, const Row& key, const Row& value) {
   const std::string topic = fmt::format("{}.{}", prefix_, suffix);
-  driver_->write(Topic<Row, Row>{topic}, key, value);
+  // Assembly waits a while for a snapshot to show up, unless its first markers are old.
+  const bool backdated = last_.xid == 1 && suffix == kMarkerSuffix;
+  driver_->write(Topic<Row, Row>{topic}, key, value,
+                 driver_->now() - std::chrono::hours(backdated ? 1 : 0));
 }
 
 }  // namespace weir

@@ -1,0 +1,1 @@
+weir_program(tutorial SOURCES main.cc LINKS weir::query weir::weir)
