@@ -28,7 +28,7 @@ constexpr const char* kClusterFile = "cluster.json";
 constexpr Duration kPause{10};
 
 template <class T, class E>
-T must(Result<T, E> result) {
+T must(Result<T, E>&& result) {
   if (!result) throw std::runtime_error(result.error().message);
   if constexpr (!std::is_void_v<T>) return *std::move(result);
 }
