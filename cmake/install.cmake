@@ -52,7 +52,12 @@ foreach(component IN LISTS WEIR_COMPONENTS)
 
   string(REPLACE "-core" "" name weir-${component})
   list(REMOVE_ITEM libraries weir_headers)
-  list(JOIN libraries " -l" libraries)
+  list(TRANSFORM libraries PREPEND -l)
+  list(JOIN libraries " " libraries)
+  # Only the core's libraries need a group, and pkg-config would drop the brackets of a second.
+  if(component STREQUAL "core")
+    set(libraries "-Wl,--start-group ${libraries} -Wl,--end-group")
+  endif()
   list(JOIN weir_${component}_needs " " needs)
   set(flags ${weir_${component}_flags})
   configure_file(${CMAKE_CURRENT_LIST_DIR}/weir.pc.in ${name}.pc @ONLY)
