@@ -22,6 +22,12 @@ function(weir_library name)
   add_library(${name} ${arg_SOURCES})
   weir_own_code(${name})
   target_link_libraries(${name} PUBLIC weir_headers PRIVATE ${arg_LINKS})
+  if(BUILD_SHARED_LIBS)
+    # Templates in the public headers call into the lower libraries, so programs link those too.
+    list(FILTER arg_LINKS INCLUDE REGEX "^weir_")
+    list(TRANSFORM arg_LINKS REPLACE ".+" "$<LINK_ONLY:\\0>")
+    target_link_libraries(${name} INTERFACE ${arg_LINKS})
+  endif()
 endfunction()
 
 # weir_program(NAME SOURCES ... [LINKS ...])

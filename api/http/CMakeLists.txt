@@ -19,4 +19,4 @@ weir_library(weir_http
   LINKS weir_query_service absl::strings absl::time Boost::headers Boost::json fmt::fmt
         PkgConfig::prometheus Threads::Threads)
 target_compile_definitions(weir_http PRIVATE WEIR_VERSION="${weir_VERSION}")
-target_link_libraries(weir PRIVATE weir_http)
+target_link_libraries(weir PUBLIC weir_http)

@@ -7,4 +7,4 @@ weir_library(weir_query_service
           queries.cc reading.cc scan.cc service.cc source_target.cc station.cc vantage.cc watch.cc
   LINKS weir_engine weir_log weir_peer_messages weir_query_messages weir_rows weir_state
         absl::strings Boost::json fmt::fmt)
-target_link_libraries(weir PRIVATE weir_query_service)
+target_link_libraries(weir PUBLIC weir_query_service)
