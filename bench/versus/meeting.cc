@@ -21,7 +21,7 @@ constexpr const char* kWeir = "weir";
 constexpr const char* kStreams = "kafka_streams";
 constexpr const char* kBare = "bare_librdkafka";
 
-/// The best that --calibrate finds for each job.
+/// `count` and `assemble` run out of memory in a heap of 256 MiB. --calibrate tries other choices.
 StreamsTuning tuning_for(const Job& job, const Rules& rules) {
   const StreamsTuning best{.heap_mib = job.name == "pass_through" ? 128
                                        : job.name.starts_with("count") || job.name == "assemble"
