@@ -91,7 +91,8 @@ struct Latencies {
 class Readers {
  public:
   /// With `all_there`, a missing key is a wrong answer.
-  Readers(const Queries& client, std::int64_t keys, bool all_there) {
+  Readers(const Queries& client, std::int64_t per_second, std::int64_t keys, bool all_there)
+      : per_second_(per_second) {
     for (std::int64_t turn = 0; turn < kClients; ++turn) {
       clients_.push_back(std::async(std::launch::async,
                                     [=, this] { return read(client, turn, keys, all_there); }));
@@ -116,7 +117,7 @@ class Readers {
     std::mt19937_64 random(static_cast<std::uint64_t>(turn));
     std::vector<double> times;
     for (; !ending_; turn += kClients) {
-      const auto due = start_ + (turn * std::chrono::nanoseconds(1s) / kReadsPerSecond);
+      const auto due = start_ + (turn * std::chrono::nanoseconds(1s) / per_second_);
       std::this_thread::sleep_until(due);
       const std::int64_t key = std::uniform_int_distribution<std::int64_t>(0, keys - 1)(random);
       const std::optional<std::int64_t> value = must(client.get(kTriples, key));
@@ -128,6 +129,7 @@ class Readers {
     return times;
   }
 
+  std::int64_t per_second_;
   Stopwatch::time_point start_ = Stopwatch::now();
   std::atomic<bool> ending_ = false;
   std::vector<std::future<std::vector<double>>> clients_;
@@ -155,7 +157,7 @@ Contender processing(const std::string& name, const Workload& workload, const In
   const auto work = [=, &workload](const std::string& run, Meter& meter) {
     const Served served(input, workload.config(run));
     std::optional<Readers> readers;
-    if (with_reads) readers.emplace(served.client, input.keys, false);
+    if (with_reads) readers.emplace(served.client, kReadsPerSecond, input.keys, false);
     for (std::int64_t read = 0; read < input.keys; std::this_thread::sleep_for(10ms)) {
       const Progress progress = served.application.progress();
       if (progress.error) throw std::runtime_error(progress.error->message);
@@ -173,16 +175,16 @@ Contender processing(const std::string& name, const Workload& workload, const In
 }
 
 /// It is measured in a process of its own, which has to hand the figures back.
-Latencies idle_reads(const Input& input, const Config& config) {
+Latencies idle_reads(const Input& input, const Config& config, std::int64_t per_second) {
   void* shared =
       mmap(nullptr, sizeof(Latencies), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   detail::check(shared != MAP_FAILED, "a page can be shared");
   Workload::prepare([&] {
     const Served served(input, config);
-    Readers warm_up(served.client, input.keys, true);
+    Readers warm_up(served.client, per_second, input.keys, true);
     std::this_thread::sleep_for(2s);
     warm_up.end();
-    Readers readers(served.client, input.keys, true);
+    Readers readers(served.client, per_second, input.keys, true);
     std::this_thread::sleep_for(kReadingTime);
     *static_cast<Latencies*>(shared) = readers.end();
   });
@@ -215,7 +217,10 @@ int queries(Workload workload) {
                100 * (1 - (results[2]->records_per_second / results[1]->records_per_second)));
   }
 
-  const Latencies idle = idle_reads(table, loaded);
+  const Latencies gentle = idle_reads(table, loaded, kReadsPerSecond / 2);
+  fmt::print("At {:.0f} point reads a second: median {:.0f} us, p99 {:.0f} us\n", gentle.per_second,
+             gentle.median_us, gentle.p99_us);
+  const Latencies idle = idle_reads(table, loaded, kReadsPerSecond);
   fmt::print("Median point read, in microseconds: {:.0f}\n", idle.median_us);
   // The timetable is exactly 10,000, less those under way at the end.
   workload.expect_at_least("Point reads a second", idle.per_second, 0.999 * kReadsPerSecond);
