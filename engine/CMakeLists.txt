@@ -21,6 +21,7 @@ weir_library(weir_engine
     deploy/stored_type.cc
     deploy/upgrade.cc
     dispatcher.cc
+    executor/heap_trimmer.cc
     executor/stepper.cc
     executor/threads.cc
     housekeeper.cc

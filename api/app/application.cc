@@ -8,6 +8,7 @@
 #include "api/app/servers.h"
 #include "api/app/setup.h"
 #include "api/app/state_directory.h"
+#include "engine/executor/heap_trimmer.h"
 #include "engine/executor/threads.h"
 
 namespace weir {
@@ -21,6 +22,7 @@ struct Holdings {
   std::unique_ptr<log::Log> log;
   std::unique_ptr<engine::Instance> instance;
   std::shared_ptr<app::Servers> servers;
+  std::jthread heap_trimmer;
 };
 
 Result<std::shared_ptr<Holdings>> acquire(const Topology& topology, const Config& config) {
@@ -48,6 +50,7 @@ Result<std::shared_ptr<Holdings>> acquire(const Topology& topology, const Config
   auto servers = app::Servers::start(*held->instance, held->directory->stores());
   if (!servers) return servers.error();
   held->servers = *std::move(servers);
+  held->heap_trimmer = engine::start_heap_trimmer(config.memory_budget);
   return held;
 }
 

@@ -1,21 +1,18 @@
 #include "api/http/snapshot.h"
 
 #include <algorithm>
-#include <fstream>
 #include <system_error>
-#include <unistd.h>
 
 #include <boost/nowide/utf/convert.hpp>
 #include <fmt/core.h>
+
+#include "engine/executor/heap_trimmer.h"
 
 namespace weir::http {
 
 Resources Resources::measure(std::size_t memory_budget, const std::filesystem::path& stores) {
   Resources used{.memory_budget = memory_budget};
-  std::uint64_t mapped_pages = 0;
-  std::uint64_t resident_pages = 0;
-  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
-  used.memory = resident_pages * static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
+  used.memory = engine::resident_bytes();
 
   // RocksDB deletes files as it goes, so one that was listed may be gone.
   std::error_code error;

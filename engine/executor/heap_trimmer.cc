@@ -1,0 +1,45 @@
+#include "engine/executor/heap_trimmer.h"
+
+#include <algorithm>
+#include <chrono>
+#include <condition_variable>
+#include <fstream>
+#include <malloc.h>
+#include <mutex>
+#include <pthread.h>
+#include <stop_token>
+#include <unistd.h>
+
+namespace weir::engine {
+namespace {
+
+constexpr std::chrono::milliseconds kLookEvery{100};
+
+void trim_until(const std::stop_token& stop, std::size_t budget) {
+  pthread_setname_np(pthread_self(), "weir-trimmer");
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any sleeper;
+  // Only growth calls for another trim, so a program that holds much of its own pays nothing.
+  std::size_t least_since_trim = 0;
+  while (!sleeper.wait_for(lock, stop, kLookEvery, [&] { return stop.stop_requested(); })) {
+    const std::size_t resident = resident_bytes();
+    least_since_trim = std::min(least_since_trim, resident);
+    if (resident < std::max(budget / 4 * 3, least_since_trim + (budget / 16))) continue;
+    malloc_trim(0);
+    least_since_trim = resident_bytes();
+  }
+}
+
+}  // namespace
+
+std::size_t resident_bytes() {
+  std::size_t mapped_pages = 0;
+  std::size_t resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
+  return resident_pages * static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+}
+
+std::jthread start_heap_trimmer(std::size_t budget) { return std::jthread(trim_until, budget); }
+
+}  // namespace weir::engine
