@@ -23,7 +23,7 @@ struct WindowTiming {
   Duration reach{};   ///< From a window's end to the first time that could not belong in it.
   Duration needed{};  ///< How long the operator still reads a window that has closed.
 
-  Duration open_after_end() const { return reach + grace; }
+  Duration open_after_end() const { return reach + bounded(grace); }
 };
 
 /// What every kind of windowed aggregate does: it keeps its stream time, closes windows in the

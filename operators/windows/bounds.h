@@ -1,6 +1,7 @@
 // Bounds on times and spans, within which no sum of a few of them can overflow.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <string>
 #include <string_view>
@@ -25,6 +26,9 @@ inline void check_record_time(Timestamp time) {
                   ", is not one that a window can hold; give the stream a time of milliseconds "
                   "since 1970");
 }
+
+/// The graph goes on being built after an option is reported, so its sums need this.
+constexpr Duration bounded(Duration span) { return std::clamp(span, -kLongestSpan, kLongestSpan); }
 
 /// Reports an option that is out of range.
 inline void check_span(Graph& graph, std::string_view option, Duration span, Duration least,

@@ -13,7 +13,9 @@ namespace weir::detail {
 namespace {
 
 WindowTiming timing_of(const Session& shape) {
-  return {.grace = shape.grace, .idle_timeout = shape.idle_timeout, .reach = shape.gap + kTick};
+  return {.grace = shape.grace,
+          .idle_timeout = shape.idle_timeout,
+          .reach = bounded(shape.gap) + kTick};
 }
 
 class SessionAggregate final : public WindowAggregate {

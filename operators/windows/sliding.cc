@@ -21,7 +21,7 @@ WindowTiming timing_of(const Sliding& shape) {
   return {.grace = shape.grace,
           .idle_timeout = shape.idle_timeout,
           .reach = kTick,
-          .needed = 2 * std::min(shape.size, kLongestSpan)};
+          .needed = 2 * bounded(shape.size)};
 }
 
 class SlidingAggregate final : public WindowAggregate {

@@ -145,7 +145,12 @@ TEST(Windows, ReportOptionsThatMakeNoSense) {
   EXPECT_TRUE(fails_with(closing(Hopping{1s, 2s}), {"advance is 2000 ms"}));
   EXPECT_TRUE(fails_with(closing(Hopping{1h, 1ms}), {"3600000 windows", "raise advance"}));
   EXPECT_TRUE(fails_with(closing(Session{}), {"gap is 0 ms"}));
-  EXPECT_TRUE(fails_with(closing(Session{Duration::max(), Duration::max()}), {"1,000 years"}));
+  for (const Duration span : {Duration::min(), Duration::max()}) {
+    EXPECT_TRUE(fails_with(closing(Tumbling{span, span}), {"1,000 years"}));
+    EXPECT_TRUE(fails_with(closing(Hopping{span, span, span}), {"1,000 years"}));
+    EXPECT_TRUE(fails_with(closing(Sliding{span, span}), {"1,000 years"}));
+    EXPECT_TRUE(fails_with(closing(Session{span, span}), {"1,000 years"}));
+  }
 
   Builder builder;
   builder.table(kIn, {"rows"}).suppress("held", UntilWindowCloses()).to(kOut);
