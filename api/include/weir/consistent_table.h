@@ -74,6 +74,7 @@ class ConsistentTable {
     using Out = Result<F>;
     static_assert(!std::is_void_v<Out>,
                   "a table's map() wants a non-mutable callable such as NewValue(const Value&)");
+    detail::FitsAsValue<Out>::explain();
     if constexpr (detail::FitsAsValue<Out>::value) {
       const auto mapper = [convert](Bytes key, Bytes value, std::string& buffer) {
         return detail::on_packed_row<K, V>(
@@ -92,6 +93,7 @@ class ConsistentTable {
     using NewKey = typename detail::Unwrapped<Result<F>>::Type;
     static_assert(!std::is_void_v<NewKey>,
                   "group_by() wants a non-mutable callable such as NewKey(const Value&)");
+    detail::FitsAsKey<NewKey>::explain();
     if constexpr (detail::FitsAsKey<NewKey>::value) {
       return ConsistentGroups<NewKey, V>(relation_, name, detail::packed_key<K, V>(select));
     } else {
@@ -215,11 +217,8 @@ class ConsistentTable {
     return kFits;
   }
 
-  template <JoinKind Kind, class F, class W>
-  static constexpr bool combines() {
-    using Out = detail::Combined<Kind, F, K, V, W>;
-    return std::conjunction_v<detail::CombineFits<Kind, Out>, detail::FitsAsValue<Out>>;
-  }
+  template <JoinKind Kind, class F, class W, class Out = detail::Combined<Kind, F, K, V, W>>
+  using Combines = std::conjunction<detail::CombineFits<Kind, Out>, detail::FitsAsValue<Out>>;
 
   template <class KeyOf, class From, class ToKey>
   static constexpr bool refers() {
@@ -236,7 +235,8 @@ class ConsistentTable {
       using W = typename Other::Value;
       constexpr bool kSameKey = std::same_as<typename Other::Key, K>;
       static_assert(kSameKey, "join() wants equal key types; for a foreign key, use join_by()");
-      if constexpr (kSameKey && combines<Kind, F, W>()) {
+      Combines<Kind, F, W>::explain();
+      if constexpr (kSameKey && Combines<Kind, F, W>::value) {
         const detail::Joining joining{Kind, detail::packed_pair<Kind, K, V, W>(combine)};
         return ConsistentTable<K, detail::Combined<Kind, F, K, V, W>>(
             detail::join_on_key(relation_, other.relation(), name, joining, at));
@@ -248,8 +248,9 @@ class ConsistentTable {
   auto to_one(std::string_view name, const Other& other, KeyOf key_of, F combine, Where at) const {
     if constexpr (is_consistent<Other>()) {
       using W = typename Other::Value;
+      Combines<Kind, F, W>::explain();
       if constexpr (refers<KeyOf, ConsistentTable, typename Other::Key>() &&
-                    combines<Kind, F, W>()) {
+                    Combines<Kind, F, W>::value) {
         const detail::Joining joining{Kind, detail::packed_pair<Kind, K, V, W>(combine),
                                       detail::packed_key<K, V>(key_of)};
         return ConsistentTable<K, detail::Combined<Kind, F, K, V, W>>(
@@ -267,6 +268,7 @@ class ConsistentTable {
       static_assert(
           !std::is_void_v<Out>,
           "join_many() wants a callable such as Out(const Parent&, const vector<Child>&)");
+      detail::FitsAsValue<Out>::explain();
       if constexpr (refers<KeyOf, Other, K>() && detail::FitsAsValue<Out>::value) {
         const detail::Joining joining{kind, detail::packed_family<K, V, W>(combine),
                                       detail::packed_key<typename Other::Key, W>(key_of)};
@@ -318,7 +320,9 @@ class ConsistentGroups {
     constexpr bool kFits = !std::is_unsigned_v<T> && requires(T a) { a = a + a - a; };
     static_assert(kFits,
                   "sum() wants a non-mutable callable that gives a signed number or a Decimal");
-    if constexpr (std::conjunction_v<std::bool_constant<kFits>, detail::FitsAsValue<T>>) {
+    using Fits = std::conjunction<detail::Explained<kFits>, detail::FitsAsValue<T>>;
+    Fits::explain();
+    if constexpr (Fits::value) {
       const auto amount = [amount_of](Bytes group, Bytes row) {
         return detail::on_packed_row<K, V>(amount_of, group, row, [](const T& got) { return got; });
       };
@@ -379,6 +383,7 @@ class ConsistentGroups {
         kFits,
         "a table's aggregate wants two non-mutable callables such as void(Total&, const Value&)");
     detail::Aggregation aggregation;
+    detail::FitsAsValue<A>::explain();
     if constexpr (kFits && detail::FitsAsValue<A>::value) {
       aggregation = detail::folding<K, V, A>(verb, std::move(initial), add, subtract);
     }
@@ -451,6 +456,7 @@ struct Joiner<Stream<K, S>, ConsistentTable<K, V>> {
                    Where at) {
     static_assert(Kind != JoinKind::kOuter, "a stream has no outer join with a table");
     using Out = Combined<Kind, F, K, S, V>;
+    CombineFits<Kind, Out>::explain();
     if constexpr (CombineFits<Kind, Out>::value) {
       const std::string store = std::string(name) + "-table";
       const auto as_it_is = [](Bytes /*key*/, Bytes row, std::string& /*buffer*/) { return row; };

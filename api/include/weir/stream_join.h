@@ -125,8 +125,10 @@ concept StreamKeyedBy = requires(const T& stream) { value_of_stream<K>(stream); 
 
 template <class... T>
 struct JoinCanStore : std::bool_constant<(Encodable<T> && ...)> {
-  static_assert((Encodable<T> && ...),
-                "a join of two streams stores their keys and values, which need a weir::Codec");
+  static constexpr void explain() {
+    static_assert((Encodable<T> && ...),
+                  "a join of two streams stores their keys and values, which need a weir::Codec");
+  }
 };
 
 template <class K, class L, StreamKeyedBy<K> Right>
@@ -138,7 +140,9 @@ struct Joiner<Stream<K, L>, Right> {
   static auto join(std::string_view name, const Stream<K, L>& left, const Stream<K, R>& right,
                    F combine, const JoinWindow& window, Where at) {
     using Out = Combined<Kind, F, K, L, R>;
-    if constexpr (std::conjunction_v<CombineFits<Kind, Out>, JoinCanStore<K, L, R>>) {
+    using Fits = std::conjunction<CombineFits<Kind, Out>, JoinCanStore<K, L, R>>;
+    Fits::explain();
+    if constexpr (Fits::value) {
       const Edge pairs = join_streams(name, Kind, input(left), input(right), window, at);
       const auto results =
           Stream<JoinPart, JoinPair>(left.graph(), pairs)

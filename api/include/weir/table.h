@@ -78,7 +78,9 @@ class Table {
     constexpr bool kFits = !std::is_void_v<Out>;
     static_assert(kFits,
                   "a table's map() wants a non-mutable callable such as NewValue(const Value&)");
-    if constexpr (std::conjunction_v<std::bool_constant<kFits>, detail::RowsFit<Out>>) {
+    using Fits = std::conjunction<detail::Explained<kFits>, detail::RowsFit<Out>>;
+    Fits::explain();
+    if constexpr (Fits::value) {
       const auto mapper = [convert](Bytes key, Bytes value, std::string& buffer) {
         return detail::call_on_row<K, V>(
             convert, key, value, [&](const Out& out) { return detail::encode_copy(out, buffer); });
@@ -104,7 +106,9 @@ class Table {
     using NewKey = typename detail::Unwrapped<RowResult<F>>::Type;
     constexpr bool kFits = !std::is_void_v<NewKey>;
     static_assert(kFits, "group_by() wants a non-mutable callable such as NewKey(const Value&)");
-    if constexpr (std::conjunction_v<std::bool_constant<kFits>, detail::RowsFit<NewKey>>) {
+    using Fits = std::conjunction<detail::Explained<kFits>, detail::RowsFit<NewKey>>;
+    Fits::explain();
+    if constexpr (Fits::value) {
       const RepartitionSpec through{.name = std::string(name), .partitions = options.partitions};
       return GroupedTable<NewKey, V>(
           *table_.graph, detail::regroup(table_, through, detail::row_key<K, V>(select), at));

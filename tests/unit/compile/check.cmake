@@ -1,6 +1,9 @@
 # Compiles FILE, in which a comment "// error: WORDS" marks each mistake. Each must give those
 # words, in one short error, and there must be no other.
 set(most_lines_per_error 12)
+if(COMPILER MATCHES "clang")
+  set(most_lines_per_error 13) # It quotes the source at every step of an instantiation.
+endif()
 
 execute_process(COMMAND ${COMPILER} -std=c++20 -fsyntax-only -I${HEADERS} -x c++ ${FILE}
                 ERROR_VARIABLE output)

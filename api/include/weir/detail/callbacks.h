@@ -134,17 +134,28 @@ template <JoinKind Kind, class F, class K, class L, class R>
 using Combined = decltype(Combining<Kind, F, K, L, R>::call(std::declval<const F&>(), nullptr,
                                                             nullptr, nullptr));
 
+/// A check has a `value`, and an `explain()` that fails to compile if that is false. They are apart
+/// because clang takes both branches of a condition that holds a failed assertion. A conjunction of
+/// checks explains the first that fails. This one is for a condition with an assertion of its own.
+template <bool Holds>
+struct Explained : std::bool_constant<Holds> {
+  static constexpr void explain() {}
+};
+
 /// Says in plain words what a join wants, unless `Out`, its Combined, shows that it has that.
 template <JoinKind Kind, class Out>
 struct CombineFits : std::negation<std::is_void<Out>> {
-  static_assert(
-      Kind != JoinKind::kInner || !std::is_void_v<Out>,
-      "an inner join wants a non-mutable callable such as Out(const Left&, const Right&)");
-  static_assert(Kind != JoinKind::kLeft || !std::is_void_v<Out>,
-                "a left join wants a non-mutable callable such as Out(const Left&, const Right*)");
-  static_assert(
-      Kind != JoinKind::kOuter || !std::is_void_v<Out>,
-      "an outer join wants a non-mutable callable such as Out(const Left*, const Right*)");
+  static constexpr void explain() {
+    static_assert(
+        Kind != JoinKind::kInner || !std::is_void_v<Out>,
+        "an inner join wants a non-mutable callable such as Out(const Left&, const Right&)");
+    static_assert(
+        Kind != JoinKind::kLeft || !std::is_void_v<Out>,
+        "a left join wants a non-mutable callable such as Out(const Left&, const Right*)");
+    static_assert(
+        Kind != JoinKind::kOuter || !std::is_void_v<Out>,
+        "an outer join wants a non-mutable callable such as Out(const Left*, const Right*)");
+  }
 };
 
 }  // namespace weir::detail

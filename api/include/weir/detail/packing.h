@@ -51,14 +51,19 @@ T unpack(Bytes bytes) {
 /// These say in plain words what is wrong with a type, unless it is void: then its callback is.
 template <class T>
 struct FitsAsValue : std::bool_constant<Packable<T>> {
-  static_assert(std::is_void_v<T> || Packable<T>,
-                "a consistent table's values need a weir::RowMapping or a weir::Codec");
+  static constexpr void explain() {
+    static_assert(std::is_void_v<T> || Packable<T>,
+                  "a consistent table's values need a weir::RowMapping or a weir::Codec");
+  }
 };
 
 template <class T>
 struct FitsAsKey : std::bool_constant<Encodable<T> && !std::same_as<T, Row>> {
-  static_assert(std::is_void_v<T> || (Encodable<T> && !std::same_as<T, Row>),
-                "a consistent table's keys need a weir::Codec; for several columns, use a RowKey");
+  static constexpr void explain() {
+    static_assert(
+        std::is_void_v<T> || (Encodable<T> && !std::same_as<T, Row>),
+        "a consistent table's keys need a weir::Codec; for several columns, use a RowKey");
+  }
 };
 
 /// What a callback on a row returns: void also when it does not fit.

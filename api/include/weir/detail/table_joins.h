@@ -71,14 +71,18 @@ RowCombiner row_combiner(F combine) {
 
 template <class T>
 struct RowsFit : std::bool_constant<Encodable<T>> {
-  static_assert(Encodable<T>, "the keys and values of a table need a weir::Codec");
+  static constexpr void explain() {
+    static_assert(Encodable<T>, "the keys and values of a table need a weir::Codec");
+  }
 };
 
 template <class Given, class Wanted>
 struct KeyOfFits : std::is_same<Given, Wanted> {
-  static_assert(std::same_as<Given, Wanted>,
-                "join_by() first wants a non-mutable callable that gives the other table's key "
-                "type, or a std::optional of it");
+  static constexpr void explain() {
+    static_assert(std::same_as<Given, Wanted>,
+                  "join_by() first wants a non-mutable callable that gives the other table's key "
+                  "type, or a std::optional of it");
+  }
 };
 
 template <class K, class L, TableKeyedBy<K> Right>
@@ -91,8 +95,9 @@ struct Joiner<Stream<K, L>, Right> {
                    const Options& options, Where at) {
     using Out = Combined<Kind, F, K, L, R>;
     static_assert(Kind != JoinKind::kOuter, "a stream joins a table with join() or left_join()");
-    if constexpr (std::conjunction_v<std::bool_constant<Kind != JoinKind::kOuter>,
-                                     CombineFits<Kind, Out>>) {
+    using Fits = std::conjunction<Explained<Kind != JoinKind::kOuter>, CombineFits<Kind, Out>>;
+    Fits::explain();
+    if constexpr (Fits::value) {
       if (options.grace != Duration::zero()) left = waiting(name, left, right, options, at);
       const auto step = [combine](const AnyRecord& erased, TableReader& table, Context& context) {
         const auto record = assume_types<K, L>(erased);
@@ -129,8 +134,10 @@ struct JoinerBy<Stream<K, L>, GlobalTable<RightKey, R>> {
                    const GlobalTable<RightKey, R>& right, KeyOf key_of, F combine,
                    const Options& /*options*/, Where at) {
     using Out = Combined<Kind, F, K, L, R>;
-    if constexpr (std::conjunction_v<KeyOfFits<KeyResultOf<KeyOf, K, L>, RightKey>,
-                                     CombineFits<Kind, Out>>) {
+    using Fits =
+        std::conjunction<KeyOfFits<KeyResultOf<KeyOf, K, L>, RightKey>, CombineFits<Kind, Out>>;
+    Fits::explain();
+    if constexpr (Fits::value) {
       const auto step = [key_of, combine](const AnyRecord& erased, TableReader& table,
                                           Context& context) {
         const auto record = assume_types<K, L>(erased);
@@ -171,7 +178,9 @@ struct Joiner<Table<K, L>, Right> {
   static auto join(std::string_view name, const Table<K, L>& left, const Right& right, F combine,
                    const Options& /*options*/, Where at) {
     using Out = Combined<Kind, F, K, L, R>;
-    if constexpr (std::conjunction_v<CombineFits<Kind, Out>, RowsFit<Out>>) {
+    using Fits = std::conjunction<CombineFits<Kind, Out>, RowsFit<Out>>;
+    Fits::explain();
+    if constexpr (Fits::value) {
       return Table<K, Out>(join_tables(Kind, left.any(), right.any(),
                                        row_combiner<Kind, K, L, R>(std::move(combine)),
                                        KeyValueStore<K, Out>{name}, at));
@@ -191,8 +200,10 @@ struct JoinerBy<Table<K, L>, Right> {
                    F combine, const Options& options, Where at) {
     using Given = std::conditional_t<RowCallback<KeyOf, K, L>, KeyResultOf<KeyOf, K, L>, void>;
     using Out = Combined<Kind, F, K, L, R>;
-    if constexpr (std::conjunction_v<KeyOfFits<Given, typename Right::Key>, CombineFits<Kind, Out>,
-                                     RowsFit<Out>>) {
+    using Fits = std::conjunction<KeyOfFits<Given, typename Right::Key>, CombineFits<Kind, Out>,
+                                  RowsFit<Out>>;
+    Fits::explain();
+    if constexpr (Fits::value) {
       return Table<K, Out>(join_by_foreign_key(
           Kind, left.any(), right.any(), row_key<K, L>(std::move(key_of)),
           row_combiner<Kind, K, L, R>(std::move(combine)),
