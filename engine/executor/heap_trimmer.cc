@@ -1,28 +1,26 @@
 #include "engine/executor/heap_trimmer.h"
 
 #include <algorithm>
-#include <chrono>
-#include <condition_variable>
 #include <fstream>
 #include <malloc.h>
-#include <mutex>
 #include <pthread.h>
 #include <stop_token>
 #include <unistd.h>
 
+#include "engine/actor.h"
+
 namespace weir::engine {
 namespace {
 
-constexpr std::chrono::milliseconds kLookEvery{100};
+constexpr Duration kLookEvery{100};
 
 void trim_until(const std::stop_token& stop, std::size_t budget) {
   pthread_setname_np(pthread_self(), "weir-trimmer");
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any sleeper;
+  Bell bell;
+  const std::stop_callback wake(stop, bell.ringer());
   // Only growth calls for another trim, so a program that holds much of its own pays nothing.
   std::size_t least_since_trim = 0;
-  while (!sleeper.wait_for(lock, stop, kLookEvery, [&] { return stop.stop_requested(); })) {
+  for (bell.sleep(kLookEvery); !stop.stop_requested(); bell.sleep(kLookEvery)) {
     const std::size_t resident = resident_bytes();
     least_since_trim = std::min(least_since_trim, resident);
     if (resident < std::max(budget / 4 * 3, least_since_trim + (budget / 16))) continue;
