@@ -8,9 +8,16 @@
 
 #include <weir/result.h>
 
+#include "state/prefetch.h"
 #include "state/write_buffer.h"
 
 namespace weir::state {
+namespace {
+
+// Their cache misses overlap.
+constexpr std::size_t kLookupsAtOnce = 16;
+
+}  // namespace
 
 BufferedStore::BufferedStore(std::unique_ptr<Copy> copy, std::size_t max_entry_bytes)
     : copy_(std::move(copy)),
@@ -69,7 +76,7 @@ void BufferedStore::scan(const KeyRange& range, Visitor visit) {
   while (written != nullptr || committed.valid()) {
     if (written != nullptr &&
         (!committed.valid() || (written->key < committed.key()) != rest.descending)) {
-      if (!visit(written->key, written->value)) break;
+      if (!visit(written->key, written->value())) break;
       move_past(rest, written->key);
       written = buffer_->first_in(rest);
     } else {
@@ -99,13 +106,25 @@ bool BufferedStore::has_writes() const { return buffer_->change_count() > 0; }
 
 void BufferedStore::for_each_write(detail::FunctionRef<void(const Write&)> visit) {
   scans_.parked.reset();
-  for (const WriteBuffer::Entry* entry : buffer_->changes()) visit({entry->key, entry->read()});
+  for_each_prefetched(buffer_->changes(),
+                      [&](const WriteBuffer::Entry* entry) { visit({entry->key, entry->read()}); });
+}
+
+Write BufferedStore::first_write() {
+  const WriteBuffer::Entry* first = buffer_->changes().front();
+  return {first->key, first->read()};
 }
 
 void BufferedStore::hand_over(const CopyPosition& reached) {
   scans_.parked.reset();
-  for (const WriteBuffer::Entry* entry : buffer_->changes()) {
-    copy_->take({entry->key, entry->read()}, entry->committed == false);
+  const auto changes = buffer_->changes();
+  for (std::size_t first = 0; first < changes.size(); first += kLookupsAtOnce) {
+    const auto some = changes.subspan(first, std::min(kLookupsAtOnce, changes.size() - first));
+    for (const WriteBuffer::Entry* entry : some) __builtin_prefetch(entry->key.data());
+    for (const WriteBuffer::Entry* entry : some) copy_->expect(entry->key);
+    for (const WriteBuffer::Entry* entry : some) {
+      copy_->take({entry->key, entry->read()}, entry->committed == false);
+    }
   }
   copy_->reach(reached);
 }

@@ -39,6 +39,8 @@ class BufferedStore final : public Store {
   /// Visits the last write to each key, in key order: the records of this commit's changelog.
   /// The deletion of a key that the copy does not hold is left out.
   void for_each_write(detail::FunctionRef<void(const Write&)> visit);
+  /// The first of those. There must be one.
+  Write first_write();
   /// Gives the writes, which are now committed, to the copy.
   void hand_over(const CopyPosition& reached);
   /// As the copy's own, but safe while a scan's cursor is parked.

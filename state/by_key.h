@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include <absl/hash/hash.h>
+#include <absl/strings/string_view.h>
 
 #include <weir/types.h>
 
@@ -22,7 +23,11 @@ struct ByKey {
 
   struct Hash {
     using is_transparent = void;
-    std::size_t operator()(const auto& a) const { return absl::Hash<Bytes>{}(key_of(a)); }
+    // Where Abseil has a string_view of its own, it leaves the standard's to the slower std::hash.
+    std::size_t operator()(const auto& a) const {
+      const Bytes key = key_of(a);
+      return absl::Hash<absl::string_view>{}({key.data(), key.size()});
+    }
   };
   struct Equal {
     using is_transparent = void;

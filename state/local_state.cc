@@ -25,6 +25,10 @@ constexpr Bytes kCataloguePrefix = "\0\0\0\0copy/"sv;
 constexpr std::size_t kNumberBytes = 4;
 constexpr std::size_t kPositionBytes = 24;
 
+// Loading a piece takes about as long as this many misses do.
+constexpr std::size_t kMissesPerPiece = 256;
+constexpr std::size_t kPieceBytes = std::size_t{32} << 10U;
+
 template <class Int>
 void append(std::string& to, Int value) {
   std::string buffer;
@@ -148,9 +152,28 @@ bool Copy::get(Bytes key, std::string& value) {
     value.assign(entry->value().value_or(""));
     return entry->value().has_value();
   }
-  if (!state_.disk_.get(key_buffer_.assign(prefix_).append(key), value)) return false;
-  recent_->keep_read(key, value);
-  return true;
+  if (is_all_in_memory()) return false;
+  if (state_.disk_.get(key_buffer_.assign(prefix_).append(key), value)) {
+    recent_->keep_read(key, value);
+    return true;
+  }
+  if (loading_.stage == Loading::Stage::kUnderWay && loading_.misses++ % kMissesPerPiece == 0) {
+    load_piece();
+  }
+  return false;
+}
+
+void Copy::load_piece() {
+  const auto at = scan_copy(state_.disk_, listing_.number, {.from = loading_.next_key});
+  for (std::size_t bytes = 0; at->valid() && bytes < kPieceBytes; at->next()) {
+    bytes += at->key().size() + at->value().size();
+    if (recent_->find(at->key()) == nullptr) recent_->keep_read(at->key(), at->value());
+  }
+  if (at->valid()) {
+    loading_.next_key = at->key();
+  } else {
+    loading_.stage = Loading::Stage::kComplete;
+  }
 }
 
 std::unique_ptr<Disk::Cursor> Copy::scan(const KeyRange& range) {
@@ -159,6 +182,7 @@ std::unique_ptr<Disk::Cursor> Copy::scan(const KeyRange& range) {
 
 void Copy::stage(Disk::Batch& batch, const Write& write) {
   if (recent_->bytes() > 0) forget_recent();
+  loading_ = {};
   ++revision_;
   batch.add(prefix_, write);
 }
@@ -171,9 +195,11 @@ void Copy::advance(Disk::Batch& batch, const CopyPosition& position) {
   });
 }
 
+void Copy::expect(Bytes key) const { recent_->prefetch(key); }
+
 void Copy::take(const Write& write, bool is_new) {
   ++revision_;
-  recent_->keep_write(write, is_new);
+  recent_->keep_write(write, is_new || is_all_in_memory());
 }
 
 void Copy::reach(const CopyPosition& position) {
@@ -197,6 +223,7 @@ void Copy::write_through(Disk::Batch& batch) {
 void Copy::forget_recent() {
   detail::check(!unwritten_since_, "only what is on the disk is forgotten");
   recent_->clear();
+  loading_.stage = Loading::Stage::kOutgrewMemory;
 }
 
 std::size_t Copy::unwritten_bytes() const { return recent_->unwritten_bytes(); }
@@ -206,6 +233,7 @@ std::size_t Copy::recent_bytes() const { return recent_->bytes(); }
 // A fresh number keeps later reads clear of the deleted range until compaction removes it.
 void Copy::wipe() {
   forget_recent();
+  loading_ = {};
   std::uint32_t number = 0;
   {
     const std::scoped_lock lock(state_.mutex_);

@@ -72,6 +72,8 @@ class Copy {
 
   // A task's commits stay in memory at first. Each of these ends the life of any cursor.
 
+  /// A hint that this key is about to be taken.
+  void expect(Bytes key) const;
   /// `is_new` says that the copy is known to lack the key.
   void take(const Write& write, bool is_new);
   /// The position that the writes taken so far bring it to.
@@ -100,7 +102,19 @@ class Copy {
     bool leased = false;
   };
 
+  /// A copy that is all in memory need not ask the disk about a key that it lacks. So each time
+  /// that the disk has been asked in vain for a while, more of the copy is loaded.
+  struct Loading {
+    enum class Stage : std::uint8_t { kUnderWay, kComplete, kOutgrewMemory };
+
+    Stage stage = Stage::kUnderWay;
+    std::string next_key{};
+    std::size_t misses = 0;
+  };
+
   Copy(LocalState& state, CopyId id, Listing& listing);
+  void load_piece();
+  bool is_all_in_memory() const { return loading_.stage == Loading::Stage::kComplete; }
 
   LocalState& state_;
   CopyId id_;
@@ -109,6 +123,7 @@ class Copy {
   std::string key_buffer_;
   std::uint64_t revision_ = 0;
   std::unique_ptr<RecentEntries> recent_;
+  Loading loading_;
   std::optional<Timestamp> unwritten_since_;
   std::optional<CopyPosition> position_on_disk_;  ///< While anything is unwritten.
 };

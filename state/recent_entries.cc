@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "state/gaps.h"
+#include "state/key_sort.h"
+#include "state/prefetch.h"
 
 namespace weir::state {
 namespace {
@@ -104,6 +106,7 @@ void RecentEntries::keep_write(const Write& write, bool is_new) {
 }
 
 RecentEntries::Entry* RecentEntries::make(Bytes key, std::size_t value_size) {
+  if (index_.capacity() == 0) index_.reserve(expected_entries_);
   const std::size_t room = room_for(key.size(), value_size);
   auto* entry = new (::operator new(room - kAllocatorHeader)) Entry();
   entry->key_size_ = key.copy(entry->bytes(), key.size());
@@ -122,6 +125,22 @@ void RecentEntries::retire(Entry* entry) {
   if (!entry->unwritten_) return destroy(entry);
   entry->unwritten_ = false;
   order_.erase(entry);
+  if (++retired_ > unwritten_.size() / 2) free_retired();
+}
+
+// Otherwise a store whose entries come and go would fill its memory with those that have gone.
+void RecentEntries::free_retired() {
+  std::size_t kept = 0;
+  const std::size_t was_ordered = std::exchange(ordered_, 0);
+  unwritten_bytes_ = retired_ = 0;
+  for_each_prefetched(unwritten_, [&, at = std::size_t{0}](Entry* entry) mutable {
+    const bool is_ordered = at++ < was_ordered;
+    if (!entry->unwritten_) return destroy(entry);
+    unwritten_[kept++] = entry;
+    unwritten_bytes_ += entry->key_size_ + entry->value_size_;
+    if (is_ordered) ordered_ = kept;
+  });
+  unwritten_.resize(kept);
 }
 
 void RecentEntries::put_in_order() {
@@ -150,24 +169,22 @@ void RecentEntries::for_each_unwritten(detail::FunctionRef<void(const Write&)> v
     return;
   }
   std::vector<const Entry*> sorted;
-  std::ranges::copy_if(unwritten_, std::back_inserter(sorted),
-                       [](const Entry* entry) { return entry->unwritten_; });
-  std::stable_sort(sorted.begin(), sorted.end(), ByKey::Less{});  // It gains from sorted stretches.
-  std::ranges::for_each(sorted, show);
+  for_each_prefetched(unwritten_, [&](const Entry* entry) {
+    if (entry->unwritten_) sorted.push_back(entry);
+  });
+  KeySort<Entry>::sort(sorted);
+  for_each_prefetched(sorted, show);
 }
 
 void RecentEntries::mark_written() {
-  for (Entry* entry : std::exchange(unwritten_, {})) {
+  for_each_prefetched(std::exchange(unwritten_, {}), [&](Entry* entry) {
     if (entry->unwritten_ && entry->erased_) index_.erase(entry);
-    if (!entry->unwritten_ || entry->erased_) {
-      destroy(entry);
-      continue;
-    }
+    if (!entry->unwritten_ || entry->erased_) return destroy(entry);
     entry->unwritten_ = false;
     entry->maybe_on_disk_ = true;
-  }
+  });
   order_.clear();
-  ordered_ = unwritten_bytes_ = 0;
+  ordered_ = retired_ = unwritten_bytes_ = 0;
 }
 
 std::size_t RecentEntries::bytes() const {
@@ -179,7 +196,8 @@ std::size_t RecentEntries::bytes() const {
 
 void RecentEntries::clear() {
   mark_written();
-  for (Entry* entry : std::exchange(index_, {})) destroy(entry);
+  expected_entries_ = index_.size();
+  for_each_prefetched(std::exchange(index_, {}), [&](Entry* entry) { destroy(entry); });
 }
 
 }  // namespace weir::state

@@ -50,9 +50,11 @@ class RecentEntries {
   ~RecentEntries() { clear(); }
 
   const Entry* find(Bytes key) const;
+  void prefetch(Bytes key) const { index_.prefetch(key); }
   /// Keeps what the disk holds for a key that has no entry. Cursors stay valid.
   void keep_read(Bytes key, Bytes value);
-  /// Keeps a committed write until mark_written(). `is_new` says that the copy lacked the key.
+  /// Keeps a committed write until mark_written(). `is_new` says that, unless the key has an entry,
+  /// the disk lacks it.
   void keep_write(const Write& write, bool is_new);
 
   /// Lays the unwritten entries of a range over a cursor on the same range of the disk. The result
@@ -65,7 +67,7 @@ class RecentEntries {
 
   /// All that it takes up, overheads included.
   std::size_t bytes() const;
-  /// The keys and values that wait for the disk, with those that have since been replaced.
+  /// About the size of the keys and values that wait for the disk.
   std::size_t unwritten_bytes() const { return unwritten_bytes_; }
   void clear();
 
@@ -77,13 +79,16 @@ class RecentEntries {
   void destroy(Entry* entry);
   /// Disposes of an entry that has left the index.
   void retire(Entry* entry);
+  void free_retired();
   void put_in_order();
 
   absl::flat_hash_set<Entry*, ByKey::Hash, ByKey::Equal> index_;
   /// Oldest first. It owns the entries in it that are no longer `unwritten_`, which have retired.
   std::vector<Entry*> unwritten_;
-  Order order_;              ///< Of the unwritten ones, filled only when a scan asks.
-  std::size_t ordered_ = 0;  ///< How many of `unwritten_` it covers.
+  std::size_t retired_ = 0;
+  Order order_;                       ///< Of the unwritten ones, filled only when a scan asks.
+  std::size_t ordered_ = 0;           ///< How many of `unwritten_` it covers.
+  std::size_t expected_entries_ = 0;  ///< As many as the last clear() found.
   std::size_t entry_bytes_ = 0;
   std::size_t unwritten_bytes_ = 0;
 };

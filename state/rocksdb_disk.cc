@@ -90,7 +90,9 @@ rocksdb::Options options_within(std::size_t memory_bytes, LogSink log) {
   table.cache_index_and_filter_blocks = true;
   table.index_type = rocksdb::BlockBasedTableOptions::kTwoLevelIndexSearch;
   table.partition_filters = true;
+  table.metadata_block_size = std::size_t{16} << 10U;
   table.pin_top_level_index_and_filter = true;
+  table.pin_l0_filter_and_index_blocks_in_cache = true;  // Nearly every read consults these.
 
   rocksdb::Options options;
   options.create_if_missing = true;

@@ -2,65 +2,82 @@
 
 #include <algorithm>
 #include <iterator>
+#include <new>
 #include <utility>
+
+#include "state/key_sort.h"
 
 namespace weir::state {
 namespace {
 
-std::size_t heap_bytes(const std::string& text) {
-  constexpr std::size_t kAllocatorOverhead = 16;
-  return text.capacity() > std::string().capacity() ? text.capacity() + kAllocatorOverhead : 0;
+template <class Container>
+void release(Container& container) {
+  Container().swap(container);  // Clearing would keep the allocation.
 }
 
 }  // namespace
 
 WriteBuffer::Entry* WriteBuffer::find(Bytes key) {
+  if (last_found_ != nullptr && last_found_->key == key) return last_found_;
   const auto found = index_.find(key);
-  return found == index_.end() ? nullptr : *found;
+  return found == index_.end() ? nullptr : last_found_ = *found;
+}
+
+std::span<char> WriteBuffer::allocate(std::size_t size) {
+  size = (size + alignof(Entry) - 1) / alignof(Entry) * alignof(Entry);
+  arena_bytes_ += size;
+  return {static_cast<char*>(arena_.allocate(size, alignof(Entry))), size};
 }
 
 WriteBuffer::Entry& WriteBuffer::add(Bytes key, NullableBytes value,
                                      std::optional<bool> committed) {
-  Entry& entry = entries_.emplace_back(Entry{.key = std::string(key),
-                                             .value = std::string(value.value_or("")),
-                                             .saved_at = savepoint_,
-                                             .committed = committed,
-                                             .erased = !value});
-  index_.insert(&entry);
-  heap_bytes_ += heap_bytes(entry.key) + heap_bytes(entry.value);
-  if (entry.changes_copy()) ++change_count_;
+  if (entries_.empty()) index_.reserve(expected_entries_);
+  const Bytes bytes = value.value_or("");
+  const std::span<char> block = allocate(sizeof(Entry) + key.size() + bytes.size());
+  const std::span<char> key_room = block.subspan(sizeof(Entry), key.size());
+  const std::span<char> room = block.subspan(sizeof(Entry) + key.size());
+  auto* entry =
+      new (block.data()) Entry{.key = {key_room.data(), key.copy(key_room.data(), key.size())},
+                               .room = room,
+                               .value_size = bytes.copy(room.data(), bytes.size()),
+                               .saved_at = savepoint_,
+                               .committed = committed,
+                               .erased = !value};
+  entries_.push_back(entry);
+  index_.insert(entry);
+  if (entry->changes_copy()) ++change_count_;
   changes_.clear();
-  return entry;
+  return *entry;
 }
 
 void WriteBuffer::overwrite(Entry& entry, NullableBytes value) {
   if (entry.saved_at != savepoint_) {
     entry.saved_at = savepoint_;
-    undo_.push_back({&entry, entry.value.size(), entry.erased});
-    undo_values_ += entry.value;
+    undo_.push_back({&entry, entry.value_size, entry.erased});
+    undo_values_ += entry.value();
   }
   assign(entry, value);
 }
 
 void WriteBuffer::assign(Entry& entry, NullableBytes value) {
   if (entry.changes_copy()) --change_count_;
-  heap_bytes_ -= heap_bytes(entry.value);
-  if (value) {
-    if (entry.ordered && entry.erased) order_.insert(&entry);
-    entry.value.assign(*value);
-  } else {
-    if (entry.ordered && !entry.erased) order_.erase(&entry);
-    std::string().swap(entry.value);
+  if (entry.ordered && entry.erased && value) order_.insert(&entry);
+  if (entry.ordered && !entry.erased && !value) order_.erase(&entry);
+
+  const Bytes bytes = value.value_or("");  // It may be a view of the entry's own room.
+  if (bytes.size() > entry.room.size()) {
+    entry.room = allocate(std::max(bytes.size(), 2 * entry.room.size()));
   }
+  std::char_traits<char>::move(entry.room.data(), bytes.data(), bytes.size());
+  entry.value_size = bytes.size();
   entry.erased = !value;
-  heap_bytes_ += heap_bytes(entry.value);
   if (entry.changes_copy()) ++change_count_;
   changes_.clear();
 }
 
 const WriteBuffer::Entry* WriteBuffer::first_in(const KeyRange& range) {
   for (; ordered_entries_ < entries_.size(); ++ordered_entries_) {
-    Entry& entry = entries_[ordered_entries_];
+    Entry& entry = *entries_[ordered_entries_];
     entry.ordered = true;
     if (!entry.erased) order_.insert(order_.end(), &entry);  // The hint suits rising keys.
   }
@@ -78,10 +95,8 @@ const WriteBuffer::Entry* WriteBuffer::first_in(const KeyRange& range) {
 std::span<const WriteBuffer::Entry* const> WriteBuffer::changes() {
   if (changes_.empty()) {
     changes_.reserve(change_count_);
-    for (const Entry& entry : entries_) {
-      if (entry.changes_copy()) changes_.push_back(&entry);
-    }
-    std::sort(changes_.begin(), changes_.end(), ByKey::Less{});
+    std::ranges::copy_if(entries_, std::back_inserter(changes_), &Entry::changes_copy);
+    KeySort<Entry>::sort(changes_);
   }
   return changes_;
 }
@@ -102,31 +117,40 @@ std::vector<std::string> WriteBuffer::roll_back() {
 
   std::vector<std::string> dropped;
   while (entries_.size() > entries_at_savepoint_) {
-    Entry& entry = entries_.back();
+    Entry& entry = *entries_.back();
     assign(entry, std::nullopt);
     if (entry.changes_copy()) --change_count_;
-    heap_bytes_ -= heap_bytes(entry.key);
     index_.erase(&entry);
-    dropped.push_back(std::move(entry.key));
+    dropped.emplace_back(entry.key);
     entries_.pop_back();
   }
   ordered_entries_ = std::min(ordered_entries_, entries_.size());
+  last_found_ = nullptr;
+  if (entries_.empty()) clear();  // No commit may come to do it, if one record is tried for ever.
   set_savepoint();
   return dropped;
 }
 
 std::size_t WriteBuffer::bytes() const {
-  // Beside itself, an entry has a place in a B-tree node that may be half full, and in `changes_`.
-  constexpr std::size_t kPerEntry = sizeof(Entry) + (3 * sizeof(void*));
+  if (entries_.empty()) return 0;
+  // An entry has a place in `entries_`, in `changes_`, and in a B-tree node that may be half full.
+  constexpr std::size_t kPerEntry = 4 * sizeof(void*);
   constexpr std::size_t kPerHashSlot = sizeof(void*) + 1;
-  return (entries_.size() * kPerEntry) + (index_.capacity() * kPerHashSlot) + heap_bytes_ +
-         (undo_.capacity() * sizeof(Undo)) + heap_bytes(undo_values_);
+  return arena_bytes_ + (entries_.size() * kPerEntry) + (index_.capacity() * kPerHashSlot) +
+         (undo_.capacity() * sizeof(Undo)) + undo_values_.capacity();
 }
 
 void WriteBuffer::clear() {
-  if (entries_.empty() && bytes() == 0) return;
-  std::string().swap(undo_values_);  // Assigning an empty string would keep the allocation.
-  *this = WriteBuffer();
+  expected_entries_ = entries_.size();
+  last_found_ = nullptr;
+  release(entries_);
+  release(index_);
+  release(order_);
+  release(changes_);
+  release(undo_);
+  release(undo_values_);
+  arena_.release();
+  arena_bytes_ = ordered_entries_ = change_count_ = entries_at_savepoint_ = 0;
 }
 
 }  // namespace weir::state

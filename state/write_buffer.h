@@ -2,7 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <deque>
+#include <memory_resource>
 #include <optional>
 #include <span>
 #include <string>
@@ -24,14 +24,16 @@ class WriteBuffer {
  public:
   /// It stays at one address until clear(), or until a roll-back to before it was made.
   struct Entry {
-    std::string key;
-    std::string value{};
+    Bytes key;
+    std::span<char> room{};  ///< The value is at its start.
+    std::size_t value_size = 0;
     std::uint64_t saved_at = 0;       ///< The savepoint that already knows how to undo it.
     std::optional<bool> committed{};  ///< Whether the copy holds the key. Always known if erased.
     bool erased = false;
     bool ordered = false;  ///< From now on it is in `order_` whenever it is not erased.
 
-    NullableBytes read() const { return erased ? NullableBytes() : NullableBytes(value); }
+    Bytes value() const { return {room.data(), value_size}; }
+    NullableBytes read() const { return erased ? NullableBytes() : value(); }
     bool changes_copy() const { return !erased || committed == true; }
   };
 
@@ -61,14 +63,19 @@ class WriteBuffer {
   };
 
   void assign(Entry& entry, NullableBytes value);
+  std::span<char> allocate(std::size_t size);
 
-  std::deque<Entry> entries_;  ///< Oldest first.
+  /// Entries, keys and values are freed together, by clear().
+  std::pmr::monotonic_buffer_resource arena_;
+  std::size_t arena_bytes_ = 0;
+  std::vector<Entry*> entries_;       ///< Oldest first.
+  std::size_t expected_entries_ = 0;  ///< As many as the last transaction had.
+  Entry* last_found_ = nullptr;       ///< A key that is read is most often written next.
   absl::flat_hash_set<Entry*, ByKey::Hash, ByKey::Equal> index_;
   absl::btree_set<const Entry*, ByKey::Less> order_;
   std::size_t ordered_entries_ = 0;  ///< Those from here on have not yet been put in order.
   std::vector<const Entry*> changes_;
   std::size_t change_count_ = 0;
-  std::size_t heap_bytes_ = 0;  ///< Of keys and values too long to lie inside their entry.
 
   std::uint64_t savepoint_ = 0;
   std::size_t entries_at_savepoint_ = 0;

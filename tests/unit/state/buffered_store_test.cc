@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <random>
+#include <vector>
 
 #include <gtest/gtest.h>
 
@@ -236,6 +237,84 @@ TEST_P(Buffered, ReadsAKeyFromTheDiskOnceUntilItIsForgotten) {
   commit();
   EXPECT_EQ(store_.get("k"), "2");
   EXPECT_EQ(metered_.reads, 1U);
+}
+
+TEST_P(Buffered, LoadsACopyThatItKeepsMissingAndThenLeavesTheDiskAlone) {
+  constexpr std::size_t kKept = 300;
+  const std::string value(1000, 'v');
+  const auto batch = disk().batch();
+  for (std::size_t i = 0; i < kKept; ++i) store_.copy().stage(*batch, {numbered(i), value});
+  store_.copy().advance(*batch, {});
+  batch->apply();
+
+  // One miss loads the first keys and not the last, so writes land on both sides of the load.
+  ASSERT_FALSE(store_.get("absent"));
+  for (const std::size_t i : {std::size_t{0}, kKept - 2}) {
+    store_.erase(numbered(i));
+    store_.put(numbered(i + 1), "new");
+  }
+  commit_to_memory(store_);
+  for (int miss = 0; miss < 3000; ++miss) ASSERT_FALSE(store_.get("absent"));
+
+  metered_.reads = 0;
+  EXPECT_FALSE(store_.get("also absent"));
+  for (std::size_t i = 2; i < kKept - 2; ++i) ASSERT_EQ(store_.get(numbered(i)), value);
+  for (const std::size_t i : {std::size_t{0}, kKept - 2}) {
+    EXPECT_FALSE(store_.get(numbered(i)));
+    EXPECT_EQ(store_.get(numbered(i + 1)), "new");
+  }
+  EXPECT_EQ(metered_.reads, 0U);
+}
+
+TEST_P(Buffered, DoesNotLoadACopyThatOutgrewMemory) {
+  ASSERT_FALSE(store_.get("k"));
+  store_.put("k", "1");
+  commit();
+  store_.copy().forget_recent();
+
+  for (int miss = 0; miss < 1000; ++miss) ASSERT_FALSE(store_.get("absent"));
+  EXPECT_EQ(store_.copy().recent_bytes(), 0U);
+  EXPECT_EQ(store_.get("k"), "1");
+}
+
+TEST_P(Buffered, EntriesThatComeAndGoDoNotPileUpInMemory) {
+  const std::string value(1000, 'v');
+  for (std::size_t i = 0; i < 500; ++i) {
+    ASSERT_FALSE(store_.get(numbered(i + 10)));
+    store_.put(numbered(i + 10), value);
+    store_.erase(numbered(i));
+    commit_to_memory(store_);
+    ASSERT_EQ(scan(store_).size(), std::min<std::size_t>(i + 1, 10));
+  }
+  EXPECT_LT(store_.copy().recent_bytes(), 30 * value.size());
+  EXPECT_LT(store_.copy().unwritten_bytes(), 30 * value.size());
+}
+
+TEST_P(Buffered, AValueThatKeepsGrowingTakesAFewTimesItsSize) {
+  for (std::string value; value.size() < 1000;) store_.put("k", value += 'v');
+  EXPECT_LT(store_.buffered_bytes(), 5000U);
+}
+
+TEST_P(Buffered, ARecordThatIsTriedForEverTakesNoMoreMemoryEachTime) {
+  std::vector<std::size_t> sizes;
+  for (int attempt = 0; attempt < 10; ++attempt) {
+    store_.set_savepoint();
+    store_.put("k", "v");
+    sizes.push_back(store_.buffered_bytes());
+    store_.roll_back_to_savepoint();
+  }
+  EXPECT_EQ(sizes.back(), sizes.front());
+}
+
+TEST_P(Buffered, TheChangelogIsInKeyOrderHoweverAlikeTheKeysAre) {
+  std::mt19937 random(1);
+  std::map<std::string, std::string> model;
+  while (model.size() < 3000) {
+    std::string key(random() % 10 * 9, '\0');
+    for (std::size_t more = random() % 12; more > 0; --more) key += "\0z\xff"[random() % 3];
+    store_.put(key, model[key] = "v");
+  }
+  EXPECT_EQ(changelog_of(store_), Entries(model.begin(), model.end()));
 }
 
 TEST_P(Buffered, AnEntryThatGoesBeforeItIsWrittenNeverReachesTheDisk) {
