@@ -44,6 +44,8 @@ struct Settings {
 
   /// The most calls that one task makes before the next has its turn.
   std::int32_t calls_per_turn = 512;
+  /// Output is sent once this many records wait, or else at the commit.
+  std::size_t records_per_send = 4096;
   /// Replaces time order by a seeded one.
   std::optional<std::uint64_t> input_seed{};
   /// If not zero, a missing output topic is created, with this many partitions.

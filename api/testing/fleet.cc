@@ -35,6 +35,7 @@ Fleet::Fleet(World& world, const Simulation& simulation)
 engine::Settings Fleet::draw_settings(std::size_t instances) {
   engine::Settings settings = world_.settings;
   settings.calls_per_turn = 1 << below(4);
+  settings.records_per_send = static_cast<std::size_t>(settings.calls_per_turn);
   Config& config = settings.config;
   config.commit_interval = Duration(2 + below(30));
   config.session_timeout = kSessionTimeout;

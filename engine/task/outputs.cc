@@ -36,7 +36,7 @@ class Outputs::TopicOutput final : public Output {
   std::int32_t partitions() const override { return static_cast<std::int32_t>(partitions_.size()); }
 
  private:
-  // Records with no key keep to one partition for a turn, which makes for fuller batches.
+  // Records with no key keep to one partition until the next send, which makes for fuller batches.
   Partition choose(NullableBytes key) {
     if (key) return log::partition_of(*key, partitions());
     if (std::exchange(last_drain_, outputs_.drains_) != outputs_.drains_) {
@@ -115,6 +115,11 @@ void Outputs::add(Destination to, const RawRecord& record) {
   for (const Header& header : record.headers) {
     headers_.push_back({append(header.name), append(header.value)});
   }
+}
+
+bool Outputs::is_full() const {
+  constexpr std::size_t kBytesPerSend = std::size_t{256} << 10U;  // So it is still in the cache.
+  return records_.size() >= services_.settings.records_per_send || bytes_.size() >= kBytesPerSend;
 }
 
 void Outputs::roll_back(const Mark& mark) {

@@ -22,8 +22,8 @@ struct Destination {
   std::size_t index = 0;
 };
 
-/// A worker's output on its way to the producer. It waits here until the end of a task's turn, so
-/// that a call that fails can take back what it sent.
+/// A worker's output on its way to the producer. It waits here so that a call that fails can take
+/// back what it sent, and so that a slow stream costs the broker one request a partition a commit.
 class Outputs {
  public:
   struct Mark {
@@ -52,6 +52,8 @@ class Outputs {
 
   Mark mark() const { return {records_.size(), headers_.size(), bytes_.size()}; }
   void roll_back(const Mark& mark);
+  /// Whether enough waits that it should be sent without waiting for the commit.
+  bool is_full() const;
 
   /// Hands every waiting record to `send`, in order, and forgets them even if that fails.
   log::Outcome<> drain(detail::FunctionRef<log::Outcome<>(Destination, const RawRecord&)> send);

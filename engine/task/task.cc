@@ -13,9 +13,6 @@
 namespace weir::engine {
 namespace {
 
-// A turn ends once this much output waits, so that it is still in the cache when it is sent.
-constexpr std::size_t kOutputPerTurn = std::size_t{256} << 10U;
-
 // The allowance is checked after each of a turn's first records, in case they are slow, and then
 // only once in this many.
 constexpr std::int32_t kRecordsPerCheck = 16;
@@ -115,8 +112,7 @@ bool Task::take_turn(const Allowance& allowance) {
     called_ = true;
     if (!chore && calls > kRecordsPerCheck && calls % kRecordsPerCheck != 0) continue;
     if (services.clock.instant() >= allowance.until ||
-        buffered_bytes() >= allowance.buffered_bytes ||
-        parts_.bench.outputs.mark().bytes >= kOutputPerTurn) {
+        buffered_bytes() >= allowance.buffered_bytes || parts_.bench.outputs.is_full()) {
       break;
     }
   }

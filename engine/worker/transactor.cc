@@ -81,25 +81,37 @@ Outcome<> Transactor::send_output() {
 
 Outcome<std::vector<Transactor::Logged>> Transactor::send_changelogs(std::span<Task* const> tasks) {
   const Services& services = bench_.services;
-  const Timestamp now = services.clock.now();
   std::vector<Logged> stores;
   for (const Task* task : tasks) {
     for (const auto& [name, store] : task->stores()) {
-      if (!store->has_writes()) continue;
-      Logged& logged = stores.emplace_back(store.get(), &services.deployment.changelogs.at(name));
-      if (services.settings.ephemeral) continue;
-
-      const Destination to =
-          bench_.outputs.destination({logged.changelog->topic, store->copy().id().partition});
-      Outcome<> sent;
-      store->for_each_write([&](const state::Write& write) {
-        if (!sent) return;
-        sent = send(to, {write.key, write.value, now});
-        logged.route = routes_[to.index];
-      });
-      if (!sent) return sent.error();
+      if (store->has_writes())
+        stores.push_back({store.get(), &services.deployment.changelogs.at(name)});
     }
   }
+  if (services.settings.ephemeral) return stores;
+
+  // Each store's first write goes ahead of the rest, so that one request adds all the changelogs to
+  // the transaction. Each such request costs a round trip, and old librdkafka a millisecond of CPU.
+  std::vector<std::pair<Destination, state::Write>> firsts;
+  for (const Logged& logged : stores) {
+    const TopicPartition changelog{logged.changelog->topic, logged.store->copy().id().partition};
+    firsts.emplace_back(bench_.outputs.destination(changelog), logged.store->first_write());
+  }
+  const Timestamp now = services.clock.now();
+  Outcome<> sent;
+  const auto log = [&](Destination to, const state::Write& write) {
+    if (sent) sent = send(to, {write.key, write.value, now});
+  };
+  for (const auto& [to, write] : firsts) log(to, write);
+  for (std::size_t index = 0; index < stores.size() && sent; ++index) {
+    const Destination to = firsts[index].first;
+    stores[index].route = routes_[to.index];
+    bool is_first = true;
+    stores[index].store->for_each_write([&](const state::Write& write) {
+      if (!std::exchange(is_first, false)) log(to, write);
+    });
+  }
+  if (!sent) return sent.error();
   return stores;
 }
 

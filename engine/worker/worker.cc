@@ -239,7 +239,9 @@ Outcome<bool> Worker::run_tasks() {
 
     busy = true;
     settled_ = false;
-    if (Outcome<> sent = transactor_.send_output(); !sent) return sent.error();
+    if (bench_.outputs.is_full()) {
+      if (Outcome<> sent = transactor_.send_output(); !sent) return sent.error();
+    }
     buffered = others + task->buffered_bytes();
     if (buffered >= buffer_limit_ || services_.clock.instant() >= commit_at_) break;
   }
@@ -268,7 +270,9 @@ Outcome<bool> Worker::commit() {
   write_behind_.after_commit(running_tasks());  // Queries may read once the tasks are marked.
   for (Task* task : touched) task->mark_committed();
   const Instant now = services_.clock.instant();
-  commit_at_ = now + services_.settings.config.commit_interval;
+  const bool is_behind =
+      std::ranges::any_of(touched, [](const Task* task) { return !task->inputs().at_end(); });
+  commit_at_ = next_commit(began, now, is_behind);
   for (Seat& seat : seats_) {
     if (seat.task) seat.vitals.on_commit(now, seat.task->reading());
   }
@@ -282,6 +286,13 @@ Outcome<bool> Worker::commit() {
   }
   publish();
   return true;
+}
+
+// A worker that is behind gives a whole interval to its input. One that keeps up counts the
+// commit's own time towards the interval, since a record that came during it has been waiting.
+Instant Worker::next_commit(Instant began, Instant ended, bool is_behind) const {
+  const Duration interval = services_.settings.config.commit_interval;
+  return (is_behind ? ended : std::max(began, ended - (interval / 2))) + interval;
 }
 
 void Worker::count_commit(Duration took) {

@@ -83,6 +83,7 @@ class Worker final : public Actor {
   std::vector<Task*> running_tasks();
   bool commit_is_due() const;
   log::Outcome<bool> commit();
+  Instant next_commit(Instant began, Instant ended, bool is_behind) const;
   void count_commit(Duration took);
   TaskProgress report_on(Seat& seat, Instant now) const;
   void publish();
