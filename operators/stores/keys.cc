@@ -1,5 +1,7 @@
 #include "operators/stores/keys.h"
 
+#include <cstring>
+
 #include <boost/endian/conversion.hpp>
 
 #include <weir/codec.h>
@@ -31,16 +33,22 @@ void append_sorted(std::string& out, std::int64_t number) {
 
 std::int64_t take_sorted(Bytes& bytes) {
   std::uint64_t bits = 0;
-  if (bytes.copy(reinterpret_cast<char*>(&bits), sizeof bits) != sizeof bits) refuse_damaged();
+  if (bytes.size() < sizeof bits) refuse_damaged();
+  std::memcpy(&bits, bytes.data(), sizeof bits);
   bytes.remove_prefix(sizeof bits);
   return static_cast<std::int64_t>(boost::endian::big_to_native(bits) ^ kSignOfSorted);
 }
 
+// A byte at a time, because keys are short, and those that are numbers are mostly zeros.
 void append_delimited(std::string& out, Bytes key) {
-  for (std::size_t zero = 0; (zero = key.find('\0')) != Bytes::npos; key.remove_prefix(zero + 1)) {
-    out.append(key, 0, zero + 1).push_back(kZeroInside);
+  const std::size_t start = out.size();
+  out.resize(start + key.size() + static_cast<std::size_t>(std::ranges::count(key, '\0')) + 2);
+  char* at = out.data() + start;
+  for (const char byte : key) {
+    *at++ = byte;
+    if (byte == '\0') *at++ = kZeroInside;
   }
-  out.append(key).append({'\0', kZeroAtEnd});
+  out.back() = kZeroAtEnd;
 }
 
 std::string take_delimited(Bytes& bytes) {

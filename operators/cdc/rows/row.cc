@@ -15,8 +15,19 @@ using cdc::CellWriter;
 
 constexpr std::uint8_t kVersion = 1;
 
+// Spares a row that is built a cell at a time its first two moves.
+constexpr std::size_t kFirstReserve = 100;
+
 // A reader keeps buffers several times the size of its largest document.
 constexpr std::size_t kLargestForKeptReader = std::size_t{64} << 10U;
+
+// A CellWriter would reserve room for many cells. Most single ones fit a string with no allocation.
+void append_one(std::string& out, std::string_view name, CellType type, Bytes stored,
+                CellState state = CellState::kValue) {
+  cdc::append_sized(out, name);
+  out.push_back(cdc::tag_of(type, state));
+  cdc::append_sized(out, stored);
+}
 
 Row row_of(const Cell& document) {
   if (document.type() != CellType::kStruct) {
@@ -72,7 +83,6 @@ Row& Row::set_bytes(std::string_view column, Bytes value) {
 }
 
 Row& Row::splice(std::string_view column, Bytes cell) {
-  if (!cdc::is_utf8(column)) throw BadRecord("the name of a column is not UTF-8");
   std::size_t from = 0;
   for (const Cell& old : *this) {
     const auto to =
@@ -83,6 +93,8 @@ Row& Row::splice(std::string_view column, Bytes cell) {
     }
     from = to;
   }
+  if (!cdc::is_utf8(column)) throw BadRecord("the name of a column is not UTF-8");
+  if (cells_.empty()) cells_.reserve(kFirstReserve);
   cells_.append(cell);
   return *this;
 }
@@ -97,7 +109,7 @@ void Row::refuse_absent(std::string_view column) const {
 void Row::write(std::string& out, std::string_view name, const Cell& value) {
   if (value.is_absent()) return;
   if (value.has_value() && value.type() >= CellType::kArray) cdc::check_cells(value.stored(), 2);
-  CellWriter(out).put(name, value);
+  append_one(out, name, value.type(), value.stored(), value.state());
 }
 
 void Row::write(std::string& out, std::string_view name, std::nullopt_t /*null*/) {
@@ -109,7 +121,7 @@ void Row::write(std::string& out, std::string_view name, bool value) {
 }
 
 void Row::write(std::string& out, std::string_view name, std::int64_t value) {
-  CellWriter(out).put_integer(name, value);
+  append_one(out, name, CellType::kInteger, cdc::IntegerImage(value).bytes());
 }
 
 void Row::write(std::string& out, std::string_view name, std::uint64_t value) {
@@ -133,7 +145,7 @@ void Row::write(std::string& out, std::string_view name, std::string_view value)
   if (!cdc::is_utf8(value)) {
     throw BadRecord(fmt::format("the text for column \"{}\" is not UTF-8; use set_bytes", name));
   }
-  CellWriter(out).put(name, CellType::kText, value);
+  append_one(out, name, CellType::kText, value);
 }
 
 void Row::write(std::string& out, std::string_view name, Date value) {

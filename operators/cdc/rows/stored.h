@@ -120,6 +120,11 @@ void check_cells(Bytes stored, int depth = 1);
 /// The value of a cell of type kDecimal.
 Decimal decimal_of(Bytes stored);
 
+/// The byte between a cell's name and its value.
+inline char tag_of(CellType type, CellState state) {
+  return static_cast<char>(static_cast<unsigned>(state) << 6U | static_cast<unsigned>(type));
+}
+
 /// Appends cells to a buffer, which is complete once the writer has been destroyed.
 class CellWriter {
  public:
@@ -137,7 +142,7 @@ class CellWriter {
       grow(most);
     char* at = put_varint(out_.data() + used_, name.size());
     at = std::copy_n(name.data(), name.size(), at);
-    *at++ = static_cast<char>(static_cast<unsigned>(state) << 6U | static_cast<unsigned>(type));
+    *at++ = tag_of(type, state);
     at = std::copy_n(stored.data(), stored.size(), put_varint(at, stored.size()));
     used_ = static_cast<std::size_t>(at - out_.data());
   }
