@@ -21,6 +21,9 @@ constexpr const char* kWeir = "weir";
 constexpr const char* kStreams = "kafka_streams";
 constexpr const char* kBare = "bare_librdkafka";
 
+/// A heap keeps Kafka Streams' speed if it leaves it this much of it.
+constexpr double kSameSpeed = 0.9;
+
 /// `count` and `assemble` run out of memory in a heap of 256 MiB. --calibrate tries other choices.
 StreamsTuning tuning_for(const Job& job, const Rules& rules) {
   const StreamsTuning best{.heap_mib = job.name == "pass_through" ? 128
@@ -47,7 +50,7 @@ std::string title_of(const Job& job, const Rules& rules) {
                      events_of(job, rules) * job.records_per_event, rules.rounds);
 }
 
-std::chrono::seconds warm_up_time(const Rules& rules) { return rules.quick ? 8s : 25s; }
+std::chrono::seconds warm_up_time(const Rules& rules) { return rules.quick ? 6s : 20s; }
 
 /// Races them in turn, round after round. Returns each one's typical lap, by its name.
 std::map<std::string, Lap> race_all(const Job& job, const Rules& rules, Report& report,
@@ -151,8 +154,7 @@ json::object calibrate(const Match& match, const Rules& rules, Report& report) {
     const Input input = new_input(job, rules);
     Track track(job, input, events_of(job, rules));
     report.heading(title_of(job, rules));
-    for (const StreamsTuning& tuning :
-         {StreamsTuning{1024}, {256, true}, {256}, {128}, StreamsTuning{64}}) {
+    const auto speed_with = [&](const StreamsTuning& tuning) {
       Entry entry{fmt::format("{} MiB{}", tuning.heap_mib,
                               tuning.transactional_stores ? ", transactional" : "")};
       const std::unique_ptr<Runner> streams = streams_runner(job, input, rules.terms, tuning);
@@ -162,10 +164,15 @@ json::object calibrate(const Match& match, const Rules& rules, Report& report) {
           entry.laps.push_back(track.race(*streams, {}));
       } catch (const std::runtime_error& error) {
         if (!absl::StrContains(error.what(), "OutOfMemoryError")) throw;
-        break;
+        return 0.0;
       }
       figures[job.name + ", " + entry.contender] = report.row(entry);
-    }
+      return entry.typical().records_per_cpu_second;
+    };
+    StreamsTuning tuning = tuning_for(job, rules);
+    const double speed = speed_with(tuning);
+    speed_with({tuning.heap_mib, !tuning.transactional_stores});
+    for (tuning.heap_mib /= 2; speed_with(tuning) > kSameSpeed * speed;) tuning.heap_mib /= 2;
   }
   return figures;
 }

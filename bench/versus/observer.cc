@@ -26,7 +26,7 @@ constexpr auto kPatience = 3min;
 
 /// The second word is Kafka Streams' for the two topics of a foreign-key join.
 bool passes_records_on(const std::string& topic) {
-  return (absl::StrContains(topic, "repartition") || absl::StrContains(topic, "subscription")) &&
+  return (absl::StrContains(topic, "repartition") || absl::StrContains(topic, "SUBSCRIPTION")) &&
          !topic.ends_with("-changelog");
 }
 

@@ -74,7 +74,7 @@ void model_checkouts(std::int64_t events, Tally& tally) {
 Job assemble() {
   return {.name = "assemble",
           .events = 250'000,
-          .quick_events = 75'000,
+          .quick_events = 50'000,
           .records_per_event = kRows,
           .source = [](const Input& input) { return std::make_unique<Checkouts>(input); },
           .topology = summarise_checkouts,

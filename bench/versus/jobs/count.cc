@@ -36,12 +36,12 @@ Job count_over(std::int64_t keys, Job job) {
 }  // namespace
 
 Job count() {
-  return count_over(1'000'000, {.name = "count", .events = 4'000'000, .quick_events = 1'500'000});
+  return count_over(1'000'000, {.name = "count", .events = 4'000'000, .quick_events = 1'200'000});
 }
 
 Job count_large() {
   return count_over(20'000'000,
-                    {.name = "count_large", .events = 24'000'000, .quick_events = 2'000'000});
+                    {.name = "count_large", .events = 24'000'000, .quick_events = 1'500'000});
 }
 
 }  // namespace weir::bench

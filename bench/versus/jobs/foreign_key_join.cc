@@ -66,7 +66,7 @@ void model_invoices(std::int64_t events, Tally& tally) {
 Job foreign_key_join() {
   return {.name = "foreign_key_join",
           .events = 1'000'000,
-          .quick_events = 300'000,
+          .quick_events = 200'000,
           .source = source_of({"invoices", "customers"}, invoice_or_customer),
           .topology = join_customers,
           .kind = Tally::Kind::kTable,
