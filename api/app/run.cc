@@ -34,7 +34,7 @@ Status serve(const Program& program, const app::Invocation& asked) {
   while (!signals.token().stop_requested() && application->progress().phase != Phase::kFailed) {
     if (asked.exit_at_end && application->caught_up()) break;
     reporter.tick([&] { return application->progress(); });
-    bell.sleep(Duration{100});
+    bell.sleep(Duration{asked.exit_at_end ? 100 : 500});
   }
   application->request_stop();
   return application->wait();

@@ -6,13 +6,15 @@
 #include <pthread.h>
 #include <stop_token>
 #include <unistd.h>
+#include <utility>
 
 #include "engine/actor.h"
 
 namespace weir::engine {
 namespace {
 
-constexpr Duration kLookEvery{100};
+constexpr Duration kPause{100};
+constexpr Duration kPauseWhenStill{500};
 
 void trim_until(const std::stop_token& stop, std::size_t budget) {
   pthread_setname_np(pthread_self(), "weir-trimmer");
@@ -20,8 +22,10 @@ void trim_until(const std::stop_token& stop, std::size_t budget) {
   const std::stop_callback wake(stop, bell.ringer());
   // Only growth calls for another trim, so a program that holds much of its own pays nothing.
   std::size_t least_since_trim = 0;
-  for (bell.sleep(kLookEvery); !stop.stop_requested(); bell.sleep(kLookEvery)) {
-    const std::size_t resident = resident_bytes();
+  std::size_t resident = 0;
+  for (Duration pause{}; !stop.stop_requested(); bell.sleep(pause)) {
+    const std::size_t before = std::exchange(resident, resident_bytes());
+    pause = resident == before ? kPauseWhenStill : kPause;
     least_since_trim = std::min(least_since_trim, resident);
     if (resident < std::max(budget / 4 * 3, least_since_trim + (budget / 16))) continue;
     malloc_trim(0);

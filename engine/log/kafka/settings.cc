@@ -93,7 +93,7 @@ PropertyList reader_defaults(Role role, const KafkaOptions& options) {
   const bool restores = role == Role::kRestoreReader;
   const bool idles = role == Role::kIdleReader;
   PropertyList list{
-      {"fetch.wait.max.ms", idles ? "50" : "2"},
+      {"fetch.wait.max.ms", idles ? "100" : "2"},
       {"max.partition.fetch.bytes", text((restores ? 1024 : 128) * kKiB)},
       {"fetch.max.bytes", text(std::max(2048 * kKiB, max_message_bytes(options)))},
       {"queued.max.messages.kbytes", text(kRefillBytes / kKiB)},
