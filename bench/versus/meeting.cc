@@ -26,15 +26,14 @@ constexpr double kSameSpeed = 0.9;
 
 /// What --calibrate finds: the smallest heap that keeps its speed, and the faster kind of store.
 StreamsTuning tuning_for(const Job& job, const Rules& rules) {
-  static const std::map<std::string, StreamsTuning> kCalibrated{
-      {"pass_through", {128}}, {"count", {512}},
-      {"count_large", {512}},  {"window", {.heap_mib = 256, .transactional_stores = true}},
-      {"stream_join", {64}},   {"foreign_key_join", {256}},
-      {"assemble", {1024}},    {"nexmark_1", {128}},
-      {"nexmark_3", {128}},    {"nexmark_5", {128}},
-      {"nexmark_7", {128}},    {"nexmark_8", {128}},
+  static const std::map<std::string, std::int64_t> kHeapMib{
+      {"pass_through", 128}, {"count", 512},      {"count_large", 512},
+      {"window", 128},       {"stream_join", 64}, {"foreign_key_join", 512},
+      {"assemble", 1024},    {"nexmark_1", 128},  {"nexmark_3", 256},
+      {"nexmark_5", 256},    {"nexmark_7", 256},  {"nexmark_8", 256},
   };
-  const StreamsTuning& best = kCalibrated.at(job.name);
+  const StreamsTuning best{.heap_mib = kHeapMib.at(job.name),
+                           .transactional_stores = job.name == "window"};
   return {rules.heap_mib.value_or(best.heap_mib),
           rules.transactional_stores.value_or(best.transactional_stores)};
 }
@@ -178,6 +177,7 @@ json::object calibrate(const Match& match, const Rules& rules, Report& report) {
     StreamsTuning tuning = tuning_for(job, rules);
     const double speed = speed_with(tuning);
     speed_with({tuning.heap_mib, !tuning.transactional_stores});
+    speed_with({2 * tuning.heap_mib, tuning.transactional_stores});
     for (tuning.heap_mib /= 2; speed_with(tuning) > kSameSpeed * speed;) tuning.heap_mib /= 2;
   }
   return figures;
