@@ -31,11 +31,20 @@ void add_rules(CLI::App& flags, Rules& rules) {
                    "Whether Kafka Streams has them");
 }
 
+std::vector<std::string> names_of(const std::vector<Match>& matches) {
+  std::vector<std::string> names(matches.size());
+  std::ranges::transform(matches, names.begin(), &Match::name);
+  return names;
+}
+
 int versus(int argc, const char* const* argv) {
-  const std::vector<Match> all = matches();
-  std::vector<std::string> names(all.size());
-  std::ranges::transform(all, names.begin(), &Match::name);
-  std::vector<std::string> chosen = names;
+  std::vector<Match> all = matches();
+  std::vector<std::string> chosen = names_of(all);
+  for (const Match& match : matches()) {
+    if (match.jobs.size() == 1) continue;
+    for (const Job& job : match.jobs) all.push_back({job.name, match.target, {job}});
+  }
+  std::vector<std::string> names = names_of(all);
   names.emplace_back("scaling");
 
   Rules rules;

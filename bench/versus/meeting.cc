@@ -30,7 +30,7 @@ StreamsTuning tuning_for(const Job& job, const Rules& rules) {
       {"pass_through", 128}, {"count", 512},      {"count_large", 512},
       {"window", 128},       {"stream_join", 64}, {"foreign_key_join", 512},
       {"assemble", 1024},    {"nexmark_1", 128},  {"nexmark_3", 512},
-      {"nexmark_5", 256},    {"nexmark_7", 256},  {"nexmark_8", 512},
+      {"nexmark_5", 512},    {"nexmark_7", 256},  {"nexmark_8", 512},
   };
   const StreamsTuning best{.heap_mib = kHeapMib.at(job.name),
                            .transactional_stores = job.name == "window"};
