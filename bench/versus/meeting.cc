@@ -24,7 +24,7 @@ constexpr const char* kBare = "bare_librdkafka";
 /// A heap keeps Kafka Streams' speed if it leaves it this much of it.
 constexpr double kSameSpeed = 0.9;
 
-/// What --calibrate finds: the smallest heap that keeps its speed, and the faster kind of store.
+/// Check a smaller heap on the full input too: one that suits --quick can make a long run thrash.
 StreamsTuning tuning_for(const Job& job, const Rules& rules) {
   static const std::map<std::string, std::int64_t> kHeapMib{
       {"pass_through", 128}, {"count", 512},      {"count_large", 512},
