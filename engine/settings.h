@@ -11,11 +11,11 @@
 
 namespace weir::engine {
 
-/// How the one memory budget is shared out. The eighth that is left covers what nothing counts:
+/// How the one memory budget is shared out. The 3/16 that are left cover what nothing counts:
 /// code, stacks, operators' members and the allocator's slack.
 struct MemoryShares {
   explicit MemoryShares(const Config& config)
-      : disk(config.memory_budget / 16 * 5),
+      : disk(config.memory_budget / 4),
         restore_batch(config.memory_budget / 32),
         recent(config.memory_budget / 16 * 5 / workers(config)),
         write_buffer(config.memory_budget / 16 / workers(config)),

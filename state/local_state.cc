@@ -226,7 +226,7 @@ void Copy::forget_recent() {
   loading_.stage = Loading::Stage::kOutgrewMemory;
 }
 
-std::size_t Copy::unwritten_bytes() const { return recent_->unwritten_bytes(); }
+std::size_t Copy::bytes_to_write() const { return recent_->bytes_to_write(); }
 
 std::size_t Copy::recent_bytes() const { return recent_->bytes(); }
 

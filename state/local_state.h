@@ -85,7 +85,7 @@ class Copy {
 
   /// When the oldest commit that is not on the disk was made.
   std::optional<Timestamp> unwritten_since() const { return unwritten_since_; }
-  std::size_t unwritten_bytes() const;
+  std::size_t bytes_to_write() const;
   /// All that it keeps in memory, written or not.
   std::size_t recent_bytes() const;
 

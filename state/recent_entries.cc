@@ -169,6 +169,7 @@ void RecentEntries::for_each_unwritten(detail::FunctionRef<void(const Write&)> v
     return;
   }
   std::vector<const Entry*> sorted;
+  sorted.reserve(unwritten_.size());
   for_each_prefetched(unwritten_, [&](const Entry* entry) {
     if (entry->unwritten_) sorted.push_back(entry);
   });
@@ -192,6 +193,11 @@ std::size_t RecentEntries::bytes() const {
   constexpr std::size_t kPerOrdered = 2 * sizeof(void*);  // A node of the tree may be half full.
   return entry_bytes_ + (index_.capacity() * kPerHashSlot) +
          (unwritten_.capacity() * sizeof(void*)) + (order_.size() * kPerOrdered);
+}
+
+std::size_t RecentEntries::bytes_to_write() const {
+  constexpr std::size_t kPerEntry = 32;  // Its place in the sort, and its framing in the batch.
+  return unwritten_bytes_ + (unwritten_.size() * kPerEntry);
 }
 
 void RecentEntries::clear() {

@@ -67,8 +67,8 @@ class RecentEntries {
 
   /// All that it takes up, overheads included.
   std::size_t bytes() const;
-  /// About the size of the keys and values that wait for the disk.
-  std::size_t unwritten_bytes() const { return unwritten_bytes_; }
+  /// About how much more memory it takes to sort the unwritten entries and make a batch of them.
+  std::size_t bytes_to_write() const;
   void clear();
 
  private:

@@ -11,6 +11,8 @@
 #include <boost/json.hpp>
 #include <fmt/core.h>
 
+#include <weir/config.h>
+
 namespace weir::bench {
 namespace {
 
@@ -83,6 +85,10 @@ std::map<std::string, Lap> race_all(const Job& job, const Rules& rules, Report& 
   for (const auto& [entry, runner] : field) {
     figures[entry.contender] = report.row(entry);
     typical[entry.contender] = entry.typical();
+  }
+  if (enters(kWeir)) {
+    report.at_most(job.name + ", Weir's peak MiB against its budget", typical[kWeir].peak_mib,
+                   static_cast<double>(Config{}.memory_budget >> 20U));
   }
   return typical;
 }

@@ -33,7 +33,7 @@ void WriteBehind::after_commit(std::span<Task* const> tasks) {
     const StoreSpec* spec = services_.topology.store(copy.id().store);
     if (spec != nullptr && spec->queryable) {
       due.push_back(store);
-    } else if (copy.unwritten_bytes() >= shares_.write_buffer) {
+    } else if (copy.bytes_to_write() >= shares_.write_buffer) {
       // Its batch takes the place of the write buffer, which is about to be emptied.
       write({&store, 1});
     } else if (copy.unwritten_since() <= too_old) {

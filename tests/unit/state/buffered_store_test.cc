@@ -287,7 +287,17 @@ TEST_P(Buffered, EntriesThatComeAndGoDoNotPileUpInMemory) {
     ASSERT_EQ(scan(store_).size(), std::min<std::size_t>(i + 1, 10));
   }
   EXPECT_LT(store_.copy().recent_bytes(), 30 * value.size());
-  EXPECT_LT(store_.copy().unwritten_bytes(), 30 * value.size());
+  EXPECT_LT(store_.copy().bytes_to_write(), 30 * value.size());
+}
+
+TEST_P(Buffered, SmallEntriesTakeMoreToWriteThanTheirOwnSize) {
+  constexpr std::size_t kEntries = 1000;
+  for (std::size_t i = 0; i < kEntries; ++i) store_.put(numbered(i), "");
+  commit_to_memory(store_);
+  // Sorting alone takes two pointers and a word for each.
+  EXPECT_GE(store_.copy().bytes_to_write(), kEntries * (numbered(0).size() + 24));
+  write_through(disk(), store_);
+  EXPECT_EQ(store_.copy().bytes_to_write(), 0);
 }
 
 TEST_P(Buffered, AValueThatKeepsGrowingTakesAFewTimesItsSize) {
