@@ -11,6 +11,7 @@
 #include <tuple>
 #include <vector>
 
+#include <absl/strings/str_replace.h>
 #include <gtest/gtest.h>
 
 #include <weir/builder.h>
@@ -255,7 +256,9 @@ TEST_F(Configuration, NothingThatIsPrintedRepeatsASecret) {
                           {"--config", file("password = 'fhunter2'")}}) {
     target.clear();  // Or the help would take it for the default.
     EXPECT_FALSE(parse(flags, {"WEIR_TARGET=fhunter2", "WEIR_TARGE=fhunter2"}));
-    EXPECT_FALSE(said.empty() || mentions(said, "fh")) << said;
+    // The folder's name is random, so it may have the secret's first letters by chance.
+    const std::string rest = absl::StrReplaceAll(said, {{folder.path(), ""}});
+    EXPECT_FALSE(rest.empty() || mentions(rest, "fh")) << said;
   }
 }
 
